@@ -1,0 +1,86 @@
+"""The `silvakey` command line, built from the catalogue of jobs."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from .. import __version__
+from .commands import execute
+from .jobs.catalogue import JOBS
+from .jobs.errors import InputError
+from .jobs.job import Kind, Parameter, Result
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    values = vars(_parser().parse_args(arguments))
+    command = values.pop("command")
+    # A polite kill then unwinds like Ctrl+C, and removes what was half written.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        result = execute(JOBS[command](**values), _ProgressPrinter())
+    except InputError as error:
+        print(f"silvakey: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("silvakey: cancelled.", file=sys.stderr)
+        return 1
+    _print_result(result, as_json=values.get("json", False))
+    return 2 if result.refused else 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="silvakey", description="Trees and their species from a laser scan of a forest plot."
+    )
+    parser.add_argument("--version", action="version", version=f"silvakey {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, job in JOBS.items():
+        command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
+        for field, described in job.parameters().items():
+            flag = field if described.positional else "--" + field.replace("_", "-")
+            command.add_argument(flag, **_argument_options(described))
+    return parser
+
+
+def _argument_options(described: Parameter) -> dict[str, Any]:
+    if described.kind is Kind.FLAG:
+        return {"action": "store_true", "help": described.help}
+    options: dict[str, Any] = {"help": described.help}
+    if described.default not in (None, ""):
+        options["help"] += f" Default: {described.default}."
+    if described.choices:
+        options["metavar"] = "|".join(described.choices)
+    if described.many:
+        options["nargs"] = "+"
+    if not described.positional:
+        options["required"] = described.required
+    return options
+
+
+def _print_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        for record in result.records:
+            print(json.dumps(record))
+    elif result.summary:
+        print(result.summary)
+    for warning in result.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    for refusal in result.refused:
+        print(f"silvakey: {refusal}", file=sys.stderr)
+
+
+class _ProgressPrinter:
+    """One line for each new text, so that a log reads as well as a terminal."""
+
+    def __init__(self) -> None:
+        self._last = ""
+
+    def __call__(self, fraction: float, text: str) -> None:
+        if text != self._last:
+            self._last = text
+            print(f"{fraction:4.0%} {text}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""Point clouds: reading them into metres about a local origin, and writing results back."""

@@ -1,0 +1,1 @@
+"""Ground truth: field sheets, species names and matching."""

@@ -1,0 +1,128 @@
+"""A job is a frozen dataclass whose fields describe themselves.
+
+The command line, the Processing algorithms and the Python functions are all built from those
+descriptions, so they cannot disagree about a name, a default or a limit.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, ClassVar
+
+from .errors import InputError
+
+
+class Kind(Enum):
+    CLOUD = auto()
+    FILE = auto()
+    FILE_OR_FOLDER = auto()
+    OUTPUT_FILE = auto()
+    OUTPUT_FOLDER = auto()
+    MODEL = auto()
+    TEXT = auto()
+    INTEGER = auto()
+    NUMBER = auto()
+    FLAG = auto()
+
+
+_CONVERTERS: dict[Kind, Any] = {
+    Kind.MODEL: str,
+    Kind.TEXT: str,
+    Kind.INTEGER: int,
+    Kind.NUMBER: float,
+    Kind.FLAG: bool,
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    kind: Kind
+    label: str
+    help: str
+    default: Any = None
+    required: bool = False
+    positional: bool = False
+    many: bool = False
+    advanced: bool = False
+    choices: tuple[str, ...] = ()
+    minimum: float | None = None
+    maximum: float | None = None
+    extension: str = ""
+
+    def checked(self, name: str, value: Any) -> Any:
+        """The value in its proper type, or an error that says what would do."""
+        if value is None or value == "":
+            if self.required:
+                raise InputError(f"'{name}' is missing. {self.help}")
+            return () if self.many else self.default
+        if not self.many:
+            return self._checked_one(name, value)
+        values = value if isinstance(value, (list, tuple)) else [value]
+        return tuple(self._checked_one(name, each) for each in values)
+
+    def _checked_one(self, name: str, value: Any) -> Any:
+        try:
+            converted = _CONVERTERS.get(self.kind, Path)(value)
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(f"'{name}' cannot be {value!r}. {self.help}") from None
+        if self.choices and converted not in self.choices:
+            raise InputError(f"'{name}' cannot be {value!r}. Use {', '.join(self.choices)}.")
+        if self.kind is Kind.NUMBER and not math.isfinite(converted):
+            raise InputError(f"'{name}' cannot be {value!r}. Give a finite number.")
+        if self.minimum is not None and converted < self.minimum:
+            raise InputError(f"'{name}' cannot be {value}. The least is {self.minimum}.")
+        if self.maximum is not None and converted > self.maximum:
+            raise InputError(f"'{name}' cannot be {value}. The most is {self.maximum}.")
+        return converted.expanduser() if isinstance(converted, Path) else converted
+
+
+def parameter(kind: Kind, label: str, help: str, **details: Any) -> Any:
+    """Declare a job's field. `details` are the other attributes of `Parameter`."""
+    described = Parameter(kind, label, help, **details)
+    return dataclasses.field(default=described.default, metadata={"parameter": described})
+
+
+@dataclass(frozen=True)
+class Job:
+    """Subclasses declare fields with `parameter`; their docstring is the command's help."""
+
+    title: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for name, described in self.parameters().items():
+            object.__setattr__(self, name, described.checked(name, getattr(self, name)))
+
+    @classmethod
+    def command(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def parameters(cls) -> dict[str, Parameter]:
+        """Required inputs first, then options, then the output."""
+        found = {field.name: field.metadata["parameter"] for field in dataclasses.fields(cls)}
+        return dict(sorted(found.items(), key=lambda at: (at[0] == "out", not at[1].required)))
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: _plain(getattr(self, name)) for name in self.parameters()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    return str(value) if isinstance(value, Path) else value
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a finished job returns."""
+
+    summary: str
+    files: dict[str, str] = dataclasses.field(default_factory=dict)
+    records: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    warnings: list[str] = dataclasses.field(default_factory=list)
+    refused: list[str] = dataclasses.field(default_factory=list)
+    simulated: bool = False

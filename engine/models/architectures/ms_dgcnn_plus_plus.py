@@ -1,0 +1,95 @@
+"""MS-DGCNN++ (Ohamouddou and co-authors): three scales of neighbourhood, fused, then DGCNN."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+from .. import ops
+from ..layers.dense import Dense, classifier
+from ..layers.edge_conv import EdgeConv, edge_parts
+from ..layers.trunk import DynamicTrunk
+from ..network import Architecture, Network
+from ..ops import plain
+
+
+class MsDgcnnPlusPlus(Network):
+    def __init__(
+        self,
+        classes: int,
+        channels: int,
+        k1: int = 5,
+        k2: int = 20,
+        k3: int = 30,
+        dropout: float = 0.5,
+    ) -> None:
+        super().__init__()
+        self.scales = (k1, k2, k3)
+        self.local = EdgeConv(channels, 64)
+        self.branch = Dense(2 * channels + 3, 64)
+        self.canopy = Dense(2 * channels + 1, 64)
+        self.fusion = Dense(192, 64)
+        self.trunk = DynamicTrunk(k2)
+        self.head = classifier([2048, 512, 256], classes, dropout, slope=0.2)
+
+    def features(self, points: Tensor) -> Tensor:
+        k1, k2, k3 = self.scales
+        neighbours = ops.nearest(points[..., :3], max(self.scales))  # sorted, so it serves all
+        scales = [
+            self.local.over(points, neighbours[..., :k1]),
+            self.branch.pooled(branch_edges(points, neighbours[..., :k2])),
+            self.canopy.pooled(canopy_edges(points, neighbours[..., :k3])),
+        ]
+        return self.trunk(self.fusion(torch.cat(scales, -1)))
+
+    def literal_features(self, points: Tensor) -> Tensor:
+        xyz = points[..., :3]
+        local, branch, canopy = (plain.nearest(xyz, xyz, k) for k in self.scales)
+        scales = [
+            self.local.literal_over(points, local),
+            self.branch.literal_pooled(branch_edges(points, branch)),
+            self.canopy.literal_pooled(canopy_edges(points, canopy)),
+        ]
+        return self.trunk.literal(self.fusion.literal(torch.cat(scales, -1)))
+
+
+def branch_edges(points: Tensor, neighbours: Tensor) -> Tensor:
+    """[R, R / |R|, X]. Lengths and directions are those in space, whatever else is a channel."""
+    relative, centres = edge_parts(points, neighbours)
+    offsets = relative[..., :3]
+    return torch.cat([relative, offsets / (offsets.norm(dim=-1, keepdim=True) + 1e-8), centres], -1)
+
+
+def canopy_edges(points: Tensor, neighbours: Tensor) -> Tensor:
+    """[R, X, |R|]."""
+    relative, centres = edge_parts(points, neighbours)
+    return torch.cat([relative, centres, relative[..., :3].norm(dim=-1, keepdim=True)], -1)
+
+
+ARCHITECTURE = Architecture(
+    "MS-DGCNN++: local, branch and canopy neighbourhoods, fused, then three EdgeConvs",
+    MsDgcnnPlusPlus,
+    preset="ms-dgcnn",
+    search_space={"k1": (3, 10), "k2": (10, 30), "k3": (30, 60), "dropout": (0.1, 0.6)},
+    checkpoint_names={
+        **{
+            f"{theirs}.{place}": f"{ours}.{part}"
+            for theirs, ours in {
+                "conv1_local": "local",
+                "conv1_branch": "branch",
+                "conv1_canopy": "canopy",
+                "fusion_conv": "fusion",
+                "conv2": "trunk.convolutions.0",
+                "conv3": "trunk.convolutions.1",
+                "conv4": "trunk.convolutions.2",
+                "conv5": "trunk.embedding",
+            }.items()
+            for place, part in enumerate(("linear", "norm"))
+        },
+        "linear1": "head.0.linear",
+        "bn6": "head.0.norm",
+        "linear2": "head.2.linear",
+        "bn7": "head.2.norm",
+        "linear3": "head.4",
+    },
+)

@@ -1,0 +1,1 @@
+"""Layers that architectures share. `forward` is the fast form, `literal` the paper's."""

@@ -1,0 +1,102 @@
+"""Neighbour search, pooling and sampling, with gradients, by the fastest kernels at hand.
+
+Tensors are (trees, points, channels), and an index counts within its own tree.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .backends import backend_for
+from .plain import gather
+from .product import linear
+
+__all__ = ["farthest", "gather", "gather_max", "linear", "linear_max", "nearest", "widened"]
+
+# Elements of a product that `linear_max` holds at once: a CPU's cache, or enough to fill a GPU.
+_CHUNK_ELEMENTS = {"cpu": 2**20, "cuda": 2**27}
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """Half precision as float32: too coarse for distances and statistics. Wider types stay."""
+    return tensor.float() if tensor.element_size() < 4 else tensor
+
+
+@torch.no_grad()
+def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> Tensor:
+    """The k nearest points of each query, nearest first. A point is its own neighbour."""
+    points = widened(points)
+    queries = points if queries is None else widened(queries)
+    with torch.autocast(points.device.type, enabled=False):
+        return backend_for(points).nearest(queries, points, min(k, points.shape[1]))
+
+
+@torch.no_grad()
+def farthest(xyz: Tensor, count: int) -> Tensor:
+    xyz = widened(xyz)
+    return backend_for(xyz).farthest(xyz, count)
+
+
+def gather_max(values: Tensor, index: Tensor) -> Tensor:
+    """`gather(values, index).amax(2)`, without the tensor of edges."""
+    values = widened(values)
+    if torch.is_grad_enabled() and values.requires_grad:
+        return _GatherMax.apply(values, index)
+    return backend_for(values).gather_max(values, index, False)[0]
+
+
+def linear_max(groups: Tensor, weight: Tensor) -> Tensor:
+    """`(groups @ weight.T).amax(-2)`, keeping only the winners of the product."""
+    flat = widened(groups).flatten(0, -3)
+    with torch.autocast(groups.device.type, enabled=False):
+        best = _LinearMax.apply(flat, widened(weight), torch.is_grad_enabled())
+    return best.view(*groups.shape[:-2], -1)
+
+
+class _GatherMax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, index: Tensor) -> Tensor:
+        best, source = backend_for(values).gather_max(values, index, True)
+        ctx.shape = values.shape
+        ctx.save_for_backward(source.short() if values.shape[1] < 2**15 else source)
+        return best
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (source,) = ctx.saved_tensors
+        return gradient.new_zeros(ctx.shape).scatter_add_(1, source.long(), gradient), None
+
+
+class _LinearMax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, groups: Tensor, weight: Tensor, with_source: bool) -> Tensor:
+        k = groups.shape[1]
+        ctx.chunk = max(1, _CHUNK_ELEMENTS.get(groups.device.type, 2**20) // (k * len(weight)))
+        members = torch.arange(k, device=groups.device)
+        pooled = [
+            backend_for(groups).gather_max(
+                linear(chunk, weight), members.expand(len(chunk), 1, k), with_source
+            )
+            for chunk in groups.split(ctx.chunk)
+        ]
+        if with_source:
+            narrow = torch.uint8 if k <= 256 else torch.int32
+            ctx.save_for_backward(groups, weight, torch.cat([at.to(narrow) for _, at in pooled]))
+        return torch.cat([best for best, _ in pooled]).squeeze(1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
+        groups, weight, source = ctx.saved_tensors
+        to_weight, to_groups = torch.zeros_like(weight), []
+        for chunk, at, part in zip(
+            *(whole.split(ctx.chunk) for whole in (groups, source, gradient)), strict=True
+        ):
+            spread = part.new_zeros(*chunk.shape[:2], len(weight))
+            spread.scatter_(1, at.long(), part.unsqueeze(1))
+            to_weight.addmm_(spread.flatten(0, 1).T, chunk.flatten(0, 1))
+            if ctx.needs_input_grad[0]:
+                to_groups.append(linear(spread, weight.T))
+        return torch.cat(to_groups) if to_groups else None, to_weight, None

@@ -1,0 +1,54 @@
+"""The numba kernels on torch tensors, with the signatures of `plain`."""
+
+from __future__ import annotations
+
+import numba
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...arrays import Floats
+from . import numba_kernels
+from .product import linear
+
+
+def _array(tensor: Tensor) -> Floats:
+    return tensor.detach().contiguous().numpy()
+
+
+def _follow_torch_threads() -> None:
+    threads = torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    torch.set_num_threads(threads)  # numba's start-up resets the OpenMP pool that the two share
+
+
+def nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
+    _follow_torch_threads()
+    index = np.empty((*queries.shape[:2], k), np.int64)
+    if points.shape[2] == 3:
+        numba_kernels.nearest_in_space(_array(queries), _array(points.transpose(1, 2)), index)
+        return torch.from_numpy(index)
+    # A matrix product gives wide distances fastest. One tree's matrix stays in the cache.
+    lengths = points.square().sum(-1)
+    for tree in range(len(points)):
+        distances = linear(queries[tree], -2 * points[tree], lengths[tree])
+        numba_kernels.smallest(_array(distances), index[tree])
+    return torch.from_numpy(index)
+
+
+def gather_max(values: Tensor, index: Tensor, with_source: bool) -> tuple[Tensor, Tensor | None]:
+    _follow_torch_threads()
+    best = torch.empty(*index.shape[:2], values.shape[2])
+    if not with_source:
+        numba_kernels.gather_max(_array(values), _array(index), best.numpy())
+        return best, None
+    source = torch.empty_like(best, dtype=torch.int32)
+    numba_kernels.gather_max_with_source(
+        _array(values), _array(index), best.numpy(), source.numpy()
+    )
+    return best, source
+
+
+def farthest(xyz: Tensor, count: int) -> Tensor:
+    trees = _array(xyz.transpose(1, 2))
+    return torch.from_numpy(np.stack([numba_kernels.farthest(axes, count) for axes in trees]))

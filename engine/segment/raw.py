@@ -1,0 +1,35 @@
+"""Plain DBSCAN on the points. It parts trees that do not touch, and no others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Floats, voxelise
+from .clustering import dbscan
+from .method import Found, Vegetation
+from .stem_finder import stems_of_trees
+
+
+@dataclass(frozen=True)
+class Raw:
+    name = "dbscan"
+
+    eps: float | None = None
+    min_samples: int = 5
+    floor: float = 0.5
+
+    def find(self, vegetation: Vegetation) -> Found:
+        eps = self.eps or estimate_eps(vegetation.xyz, self.min_samples)
+        labels = dbscan(vegetation.xyz, eps, self.min_samples)
+        return Found(self, labels, stems_of_trees(vegetation, labels), {"eps": round(eps, 3)})
+
+
+def estimate_eps(xyz: Floats, min_samples: int) -> float:
+    """The radius that makes four in five points core points, and bridges a gap between twigs."""
+    voxels = voxelise(xyz, 0.1)[0]
+    sample = voxels[:: len(voxels) // 20_000 + 1]
+    reach = KDTree(voxels).query(sample, [min(min_samples, len(voxels))])[0]
+    return float(np.clip(np.quantile(reach, 0.8), 0.3, 3.0))

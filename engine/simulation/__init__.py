@@ -1,0 +1,1 @@
+"""Simulated stands whose answer is known. They support no claim about accuracy."""

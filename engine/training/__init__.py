@@ -1,0 +1,1 @@
+"""Training: labelled trees, augmentation, the loop and calibration."""

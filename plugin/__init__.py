@@ -1,0 +1,1 @@
+"""QGIS glue. It sees `engine.jobs`, and nothing else of the engine."""
