@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import signal
 import sys
@@ -14,15 +15,22 @@ from .commands import execute
 from .jobs.catalogue import JOBS
 from .jobs.errors import InputError
 from .jobs.job import Kind, Parameter, Result
+from .jobs.progress import Progress
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    values = vars(_parser().parse_args(arguments))
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if "_".join(words[:2]) in JOBS:  # `models import` is the job models_import
+        words[:2] = ["_".join(words[:2])]
+    values = vars(_parser().parse_args(words))
     command = values.pop("command")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a legacy code page must not end a finished job
+            stream.reconfigure(errors="backslashreplace")
     # A polite kill then unwinds like Ctrl+C, and removes what was half written.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        result = execute(JOBS[command](**values), _ProgressPrinter())
+        result = execute(JOBS[command](**values), Progress(_ProgressPrinter()))
     except InputError as error:
         print(f"silvakey: {error}", file=sys.stderr)
         return 2
@@ -30,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("silvakey: cancelled.", file=sys.stderr)
         return 1
     _print_result(result, as_json=values.get("json", False))
-    return 2 if result.refused else 0
+    return 2 if result.refused else 1 if result.failed else 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -42,8 +50,11 @@ def _parser() -> argparse.ArgumentParser:
     for name, job in JOBS.items():
         command = commands.add_parser(name, help=job.__doc__, description=job.__doc__)
         for field, described in job.parameters().items():
-            flag = field if described.positional else "--" + field.replace("_", "-")
-            command.add_argument(flag, **_argument_options(described))
+            if described.positional:
+                command.add_argument(field, **_argument_options(described))
+            else:
+                flag = "--" + field.rstrip("_").replace("_", "-")
+                command.add_argument(flag, dest=field, **_argument_options(described))
     return parser
 
 
@@ -56,7 +67,7 @@ def _argument_options(described: Parameter) -> dict[str, Any]:
     if described.choices:
         options["metavar"] = "|".join(described.choices)
     if described.many:
-        options["nargs"] = "+"
+        options.update(nargs="+", action="extend")
     if not described.positional:
         options["required"] = described.required
     return options
@@ -70,8 +81,8 @@ def _print_result(result: Result, as_json: bool) -> None:
         print(result.summary)
     for warning in result.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
-    for refusal in result.refused:
-        print(f"silvakey: {refusal}", file=sys.stderr)
+    for problem in (*result.refused, *result.failed):
+        print(f"silvakey: {problem}", file=sys.stderr)
 
 
 class _ProgressPrinter:

@@ -16,9 +16,10 @@ import traceback
 from typing import Any, TextIO
 
 from .commands import execute
-from .jobs.catalogue import JOBS
+from .jobs.catalogue import DOCK_JOBS, JOBS
 from .jobs.errors import InputError
 from .jobs.messages import Message, ProtocolError
+from .jobs.progress import Progress
 
 
 class Server:
@@ -41,10 +42,11 @@ class Server:
                 raise KeyboardInterrupt
             self._send("progress", {"fraction": fraction, "text": text}, request.request)
 
+        progress = Progress(report, lambda trees: self._send("trees", trees, request.request))
         try:
             self._running = request.request
-            job = JOBS[request.body["command"]](**request.body["parameters"])
-            return "result", dataclasses.asdict(execute(job, report))
+            job = (JOBS | DOCK_JOBS)[request.body["command"]](**request.body["parameters"])
+            return "result", dataclasses.asdict(execute(job, progress))
         except KeyboardInterrupt:
             return "cancelled", {}
         except InputError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,14 @@ class Cloud:
     @classmethod
     def of_points(cls, xyz: Floats) -> Cloud:
         return cls(xyz, np.zeros(len(xyz), np.float32), np.zeros(len(xyz), np.uint8))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Cloud]) -> Cloud:
+        return cls(
+            np.concatenate([part.xyz for part in parts]),
+            np.concatenate([part.intensity for part in parts]),
+            np.concatenate([part.classification for part in parts]),
+        )
 
     def __len__(self) -> int:
         return len(self.xyz)

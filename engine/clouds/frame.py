@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pyproj import CRS, Transformer
@@ -23,9 +24,7 @@ class Frame:
     projection: Transformer | None = None  # set where the file's grid does not keep distances
 
     @classmethod
-    def around(cls, xy: Floats, georeference: Georeference) -> Frame:
-        """A frame whose origin moves with the points, so that a shifted plot grids alike."""
-        x, y = xy.min(axis=0).tolist()
+    def at(cls, x: float, y: float, georeference: Georeference) -> Frame:
         return cls(georeference, (x, y), _true_projection(georeference, x, y))
 
     def to_local(self, xy: Floats) -> Floats:
@@ -37,6 +36,28 @@ class Frame:
         if self.projection:
             return np.column_stack(self.projection.transform(*xy.T, direction="INVERSE"))
         return xy / self.georeference.xy_metres + self.origin
+
+    def from_crs(self, xy: Floats, crs: str | None) -> Floats:
+        """Local coordinates of places in another system. Without both, they are the file's."""
+        if crs and self.georeference.crs:
+            to_file = Transformer.from_crs(crs, self.georeference.crs, always_xy=True)
+            xy = np.column_stack(to_file.transform(xy[:, 0], xy[:, 1]))
+        return self.to_local(xy)
+
+    @property
+    def offset(self) -> Floats:
+        """Where the origin lies in the file's own grid, in metres."""
+        return np.append(np.multiply(self.origin, self.georeference.xy_metres), 0)
+
+    def as_json(self) -> dict[str, Any]:
+        crs = self.georeference.crs
+        return {**vars(self.georeference), "crs": crs and crs.to_wkt(), "origin": list(self.origin)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Frame:
+        values = {**stored, "crs": stored["crs"] and CRS.from_wkt(stored["crs"])}
+        x, y = values.pop("origin")
+        return cls.at(x, y, Georeference(**values))
 
     @property
     def decimals(self) -> int:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import laspy
 from laspy.vlrs.known import GeoKeyDirectoryVlr
 from pyproj import CRS
 from pyproj.database import Unit, get_units_map
 from pyproj.exceptions import CRSError
+
+from ..jobs.errors import InputError
 
 _MODEL_TYPE_KEY, _LINEAR_UNIT_KEY, _VERTICAL_CRS_KEY, _VERTICAL_UNIT_KEY = 1024, 3076, 4096, 4099
 _PROJECTED_MODEL = 1
@@ -23,14 +25,31 @@ class Georeference:
     xy_unit: str | None = None
     xy_metres: float = 1.0  # metres in one unit; without meaning for degrees
     z_metres: float = 1.0
+    supplied: str | None = None  # as WKT, where the user gave a system in place of the file's
 
 
-def read_georeference(header: laspy.LasHeader) -> Georeference:
-    keys = _geotiff_keys(header)
+def read_georeference(header: laspy.LasHeader, supplied: str | None = None) -> Georeference:
     declared = _declared_crs(header)
+    given = parse_crs(supplied) if supplied else None
+    # QGIS hands over the file's own system too; the file's unit keys then still count.
+    if given is None or (declared and _horizontal(given).equals(_horizontal(declared), True)):
+        return _georeference(declared, _geotiff_keys(header))
+    return replace(_georeference(given, {}), supplied=given.to_wkt())
+
+
+def parse_crs(text: str) -> CRS:
+    try:
+        return CRS.from_user_input(text)
+    except CRSError:
+        raise InputError(f"'{text[:80]}' is no coordinate system. Use one like EPSG:2154.") from None
+
+
+def _georeference(declared: CRS | None, keys: dict[int, int]) -> Georeference:
     crs = _horizontal(declared) if declared else None
     if crs and crs.is_geographic and keys.get(_MODEL_TYPE_KEY) == _PROJECTED_MODEL:
         crs = None  # a user-defined projection, of which the keys name only the datum
+    if crs and not crs.axis_info:
+        crs = None
     epsg = declared.to_epsg() if declared and crs else None
     z_metres = _vertical_metres(declared, keys)
 
@@ -49,7 +68,7 @@ def read_georeference(header: laspy.LasHeader) -> Georeference:
 def _declared_crs(header: laspy.LasHeader) -> CRS | None:
     try:
         return header.parse_crs()
-    except CRSError:  # an empty or garbled record declares nothing
+    except (CRSError, ValueError):  # an empty or garbled record declares nothing
         return None
 
 

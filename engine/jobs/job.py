@@ -11,18 +11,24 @@ import math
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from .errors import InputError
+
+
+AnyJob = TypeVar("AnyJob", bound="Job")
 
 
 class Kind(Enum):
     CLOUD = auto()
     FILE = auto()
+    LAYER = auto()  # a table or vector layer
+    FOLDER = auto()
     FILE_OR_FOLDER = auto()
     OUTPUT_FILE = auto()
     OUTPUT_FOLDER = auto()
     MODEL = auto()
+    CRS = auto()
     TEXT = auto()
     INTEGER = auto()
     NUMBER = auto()
@@ -31,6 +37,7 @@ class Kind(Enum):
 
 _CONVERTERS: dict[Kind, Any] = {
     Kind.MODEL: str,
+    Kind.CRS: str,
     Kind.TEXT: str,
     Kind.INTEGER: int,
     Kind.NUMBER: float,
@@ -55,7 +62,7 @@ class Parameter:
 
     def checked(self, name: str, value: Any) -> Any:
         """The value in its proper type, or an error that says what would do."""
-        if value is None or value == "":
+        if value is None or (isinstance(value, (str, list, tuple)) and not value):
             if self.required:
                 raise InputError(f"'{name}' is missing. {self.help}")
             return () if self.many else self.default
@@ -91,10 +98,11 @@ class Job:
     """Subclasses declare fields with `parameter`; their docstring is the command's help."""
 
     title: ClassVar[str]
+    writes: ClassVar[bool] = False  # a result, though it has no `out`
 
     def __post_init__(self) -> None:
         for name, described in self.parameters().items():
-            object.__setattr__(self, name, described.checked(name, getattr(self, name)))
+            object.__setattr__(self, name, described.checked(name.rstrip("_"), getattr(self, name)))
 
     @classmethod
     def command(cls) -> str:
@@ -105,6 +113,12 @@ class Job:
         """Required inputs first, then options, then the output."""
         found = {field.name: field.metadata["parameter"] for field in dataclasses.fields(cls)}
         return dict(sorted(found.items(), key=lambda at: (at[0] == "out", not at[1].required)))
+
+    @classmethod
+    def from_job(cls: type[AnyJob], other: Job, **values: Any) -> AnyJob:
+        """A job of this kind, with the options that it shares with another."""
+        shared = {name: getattr(other, name) for name in other.parameters()}
+        return cls(**{n: v for n, v in {**shared, **values}.items() if n in cls.parameters()})
 
     def as_json(self) -> dict[str, Any]:
         return {name: _plain(getattr(self, name)) for name in self.parameters()}
@@ -124,5 +138,6 @@ class Result:
     files: dict[str, str] = dataclasses.field(default_factory=dict)
     records: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     warnings: list[str] = dataclasses.field(default_factory=list)
-    refused: list[str] = dataclasses.field(default_factory=list)
+    refused: list[str] = dataclasses.field(default_factory=list)  # inputs; the others were done
+    failed: list[str] = dataclasses.field(default_factory=list)  # parts of the work, likewise
     simulated: bool = False

@@ -4,30 +4,37 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Callable
+from contextlib import contextmanager, nullcontext
+from typing import Any, Callable
 
 Listener = Callable[[float, str], None]
+TreeListener = Callable[[dict[str, Any]], None]  # trees as they are named, with their CRS
 
 
 class Progress:
     """Tells a listener the fraction done, and keeps the seconds that each stage took."""
 
-    def __init__(self, listener: Listener | None = None) -> None:
-        self._listener = listener
+    def __init__(self, listener: Listener | None = None, on_trees: TreeListener | None = None) -> None:
+        self._listener, self.on_trees = listener, on_trees
         self._start = self._end = 0.0
         self._text = ""
         self.seconds: dict[str, float] = {}
 
     @contextmanager
     def stage(self, name: str, text: str, until: float) -> Iterator[None]:
-        """A stage that runs from where the last one ended to the fraction `until`."""
+        """A stage that runs from where the last one ended to `until`. Timed if it has a name."""
         self._start, self._end, self._text = self._end, max(until, self._end), text
         self.advance(0.0)
+        with self.timing(name) if name else nullcontext():
+            yield
+        self.advance(1.0)
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        """Add a block's seconds to those of its name."""
         began = time.perf_counter()
         yield
-        self.seconds[name] = round(time.perf_counter() - began, 3)
-        self.advance(1.0)
+        self.seconds[name] = round(self.seconds.get(name, 0) + time.perf_counter() - began, 3)
 
     def advance(self, fraction: float, text: str = "") -> None:
         """Report a fraction of the current stage."""

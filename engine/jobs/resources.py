@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 RESOURCES = ROOT / "resources"
@@ -16,3 +17,41 @@ def architecture_names() -> tuple[str, ...]:
     """`mlp_lite.py` in the architectures folder is the architecture `mlp-lite`."""
     files = (ROOT / "engine" / "models" / "architectures").glob("[!_]*.py")
     return tuple(sorted(path.stem.replace("_", "-") for path in files))
+
+
+class Published(NamedTuple):
+    """Where the authors keep a checkpoint, and how to know that it is theirs."""
+
+    architecture: str
+    location: str  # repository, commit and path
+    checksum: str
+
+
+PUBLISHED_MODELS = {
+    "stpctls-ms-dgcnn-plus-plus": Published(
+        "ms-dgcnn-plus-plus",
+        "said-ohamouddou/MS-DGCNN2/383ac19de4f900ac3117c44b9fdbceb245614b21"
+        "/checkpoints/MS-DGCNN2_5_20_30/models/best_acc.t7",
+        "git-blob:87fde4a7264b7ea371e34c55a1f99df2add39c36",
+    ),
+    "stpctls-stft-kan-lite": Published(
+        "stft-kan-lite",
+        "said-ohamouddou/STFT-KAN-liteDGCNN/d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"
+        "/checkpoints/StftKanLiteDGCNN/models/best_acc.t7",
+        "sha256:e2439332575580e95457f13f87ddfc7dbb00b617955530fb9b4d2273b6750e9f",
+    ),
+    "stpctls-stft-kan-hybrid": Published(
+        "stft-kan-hybrid",
+        "said-ohamouddou/STFT-KAN-liteDGCNN/d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"
+        "/checkpoints/stftmlpLiteDGCNN/models/best_acc.t7",
+        "sha256:fe3c517d075742ba1872a74021af3b41712089de3364de02ec8056c9626dbc11",
+    ),
+}
+
+
+# The module of `clouds.formats` that reads each extension.
+CLOUD_FORMATS = {
+    **dict.fromkeys((".las", ".laz"), "las"),
+    **{f".{name}": name for name in ("e57", "ply", "pcd", "off")},
+    **dict.fromkeys((".pts", ".xyz", ".txt", ".csv", ".asc"), "text"),
+}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 Option = int | float | bool | str
@@ -24,11 +25,21 @@ class Network(nn.Module):
         """The same vector, computed as the paper writes it: the oracle of tests and benchmarks."""
         return self.features(points)
 
+    def prime(self, points: Tensor) -> None:
+        """Take what is fixed by the training trees, and not learnt by gradients."""
+
     def forward(self, points: Tensor) -> Tensor:
         return self.head(self.features(points))
 
     def literal(self, points: Tensor) -> Tensor:
         return self.head(self.literal_features(points))
+
+
+class DirectNetwork(Network):
+    """One whose head is fitted in a single step, without epochs."""
+
+    def fit_head(self, features: Tensor, labels: Tensor, seed: int) -> None:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -37,8 +48,24 @@ class Architecture:
     build: Callable[..., Network]  # (classes, channels, **options); its defaults are the options'
     preset: str  # the training settings of its paper
     points: int = 1024  # per tree, in its paper
+    recipe: str = "paper"  # its default
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of its text options
     # For `tune`: a (low, high) pair or a list of choices for each option.
     search_space: Mapping[str, Any] = field(default_factory=dict)
     # For `models import`: our prefix of a tensor's name for each of the authors' prefixes.
     checkpoint_names: Mapping[str, str] = field(default_factory=dict)
+
+
+class FittedModule(nn.Module):
+    """Holds buffers whose shapes are known only once they are fitted, or loaded."""
+
+    def __init__(self, *buffers: str) -> None:
+        super().__init__()
+        for name in buffers:
+            self.register_buffer(name, torch.empty(0))
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *args: Any, **kwargs: Any) -> None:
+        for name in self._buffers:
+            if prefix + name in state:
+                self._buffers[name] = torch.empty_like(state[prefix + name])
+        super()._load_from_state_dict(state, prefix, *args, **kwargs)

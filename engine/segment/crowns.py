@@ -28,7 +28,7 @@ class Crowns:
     reach_up: tuple[float, float] = (6.0, 0.2)
     reach_down: float = 0.4  # as a share of the reach up
     sunlit_bias: float = 0.25  # decay of a point's weight per metre under the canopy's surface
-    eps: float = 0.5  # between modes of one crown, as a share of the radius
+    eps: float = 0.8  # between the modes of one crown
     fewest_voxels: int = 3
     scrap_share: float = 0.15  # of a taller neighbour's voxels; less is one of its branches
     scrap_reach: float = 4.2
@@ -60,8 +60,7 @@ class Crowns:
         weights = np.exp(-self.sunlit_bias * _depths_under_canopy(voxels).clip(max=6))
         carried = np.column_stack([voxels[:, 2] - heights, widening])
         modes, mode = climb(voxels, weights, carried, self._window)
-        eps = self.eps * float(np.median(self._window(modes)[mode, 0]))
-        crowns = dbscan(modes[:, :3] * [1, 1, 0.3], eps, self.fewest_voxels, np.bincount(mode) * 1.0)
+        crowns = dbscan(modes[:, :3] * [1, 1, 0.3], self.eps, self.fewest_voxels, np.bincount(mode) * 1.0)
         crowns = renumbered(adopt_nearest(voxels, crowns[mode], 2.0))
         return self._without_scraps(voxels, crowns)
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..apex import find_apex, highest
 from ..arrays import Floats, Ints, grid_cells, group_members
 from ..clouds.cloud import NOISE_CLASSES, Cloud
 from .ground import find_terrain
@@ -38,6 +37,8 @@ class Grounded:
 class Segmentation:
     trees: list[Tree]
     footprint: shapely.Polygon  # of the scan
+    terrain: Terrain
+    method: Method  # the one that did the work
     parameters: dict[str, Any]
 
     def tree_ids(self, points: int) -> Ints:
@@ -47,23 +48,21 @@ class Segmentation:
         return ids
 
 
-def ground_cloud(cloud: Cloud) -> Grounded:
-    """The cloud must hold a point that is not classed as noise."""
+def ground_cloud(cloud: Cloud, corner: Floats | None = None) -> Grounded:
+    """Tiles share one `corner`. The cloud must hold a point that is not classed as noise."""
     index = np.flatnonzero(~np.isin(cloud.classification, NOISE_CLASSES))
-    grounded = _grounded(cloud, index[~floating(cloud.xyz[index])])
+    grounded = _grounded(cloud, index[~floating(cloud.xyz[index])], corner)
     buried = grounded.points.heights < -_BURIED
     if grounded.terrain.scanned and buried.any():
-        return _grounded(cloud, grounded.points.index[~buried])
+        return _grounded(cloud, grounded.points.index[~buried], corner)
     return grounded
 
 
-def _grounded(cloud: Cloud, index: Ints) -> Grounded:
+def _grounded(cloud: Cloud, index: Ints, shared: Floats | None) -> Grounded:
     kept = cloud[index]
-    corner = kept.xyz.min(axis=0) * [1, 1, 0]
-    terrain = find_terrain(replace(kept, xyz=kept.xyz - corner))
-    corner[2] = terrain.points[:, 2].min()
-    terrain = replace(terrain, points=terrain.points - [0, 0, corner[2]])
+    corner = np.append(kept.xyz[:, :2].min(axis=0) if shared is None else shared, 0)
     xyz = kept.xyz - corner
+    terrain = find_terrain(replace(kept, xyz=xyz))
     return Grounded(Vegetation(xyz, terrain.heights(xyz), index), terrain, corner)
 
 
@@ -78,14 +77,7 @@ def find_trees(cloud: Cloud, grounded: Grounded, method: Method, min_height: flo
     groups = {at: own for at, own in enumerate(group_members(found.labels)) if len(own)}
     members = [vegetation.index[own] for own in groups.values()]
     stems = [found.stems.get(label) for label in groups]
-    trees = surveyor.measure(
-        members,
-        [
-            int(own[(highest if stem else find_apex)(cloud.xyz[own])])
-            for own, stem in zip(members, stems, strict=True)
-        ],
-        [stem and replace(stem, centre=stem.centre + corner) for stem in stems],
-    )
+    trees = surveyor.measure(members, [s and replace(s, centre=s.centre + corner) for s in stems])
     if found.tree_ids is not None:
         trees = [replace(t, id=int(id)) for t, id in zip(trees, found.tree_ids, strict=True)]
     else:
@@ -94,11 +86,11 @@ def find_trees(cloud: Cloud, grounded: Grounded, method: Method, min_height: flo
         "method": found.method.name,
         "ground": terrain.source,
         "density": round(grounded.density, 1),
-        "noise_points": len(cloud) - len(grounded.points.xyz),
+        "stray_points": len(cloud) - len(grounded.points.xyz),
         **_settings(found.method),
         **found.resolved,
     }
-    return Segmentation(trees, footprint, parameters)
+    return Segmentation(trees, footprint, terrain, found.method, parameters)
 
 
 def numbered(trees: list[Tree]) -> list[Tree]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from ..apex import find_apex, highest
 from ..arrays import Floats, Ints, grid_cells, group_argmin, group_members
 from .stem import Stem
 from .terrain import Terrain
@@ -37,10 +38,15 @@ class Surveyor:
     terrain: Terrain
     footprint: shapely.Polygon
 
-    def measure(self, members: list[Ints], tops: list[int], stems: list[Stem | None]) -> list[Tree]:
-        """Trees numbered from 1 in the order given. `tops` index the cloud."""
+    def measure(self, members: list[Ints], stems: list[Stem | None]) -> list[Tree]:
+        """Trees numbered from 1 in the order given."""
         if not members:
             return []
+        # A tree grown from its stem holds no neighbour's branch, so its highest point is its own.
+        tops = [
+            own[(highest if stem else find_apex)(self.xyz[own])]
+            for own, stem in zip(members, stems, strict=True)
+        ]
         places = [self.xyz[top] if s is None else s.centre for top, s in zip(tops, stems, strict=True)]
         positions = np.array(places)[:, :2]
         floors, trusted = self.terrain.elevation(positions), self.terrain.trusted(positions)

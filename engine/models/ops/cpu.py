@@ -25,11 +25,12 @@ def _follow_torch_threads() -> None:
 def nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
     _follow_torch_threads()
     index = np.empty((*queries.shape[:2], k), np.int64)
+    lengths = points.square().sum(-1)
     if points.shape[2] == 3:
-        numba_kernels.nearest_in_space(_array(queries), _array(points.transpose(1, 2)), index)
+        axes = torch.cat([points.transpose(1, 2), lengths.unsqueeze(1)], 1)
+        numba_kernels.nearest_in_space(_array(queries), _array(axes), index)
         return torch.from_numpy(index)
     # A matrix product gives wide distances fastest. One tree's matrix stays in the cache.
-    lengths = points.square().sum(-1)
     for tree in range(len(points)):
         distances = linear(queries[tree], -2 * points[tree], lengths[tree])
         numba_kernels.smallest(_array(distances), index[tree])

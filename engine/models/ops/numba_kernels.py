@@ -79,21 +79,25 @@ def smallest(distances: Floats, out: Ints) -> None:
             _select(distances[row], lows, kept, kept_at, out[row])
 
 
-@njit(cache=True, parallel=True)
+@njit(cache=True, parallel=True, fastmath={"contract"})
 def nearest_in_space(queries: Floats, axes: Floats, out: Ints) -> None:
-    """Neighbour search in 3D without a distance matrix. `axes` is (trees, 3, points)."""
+    """Neighbour search in 3D without a distance matrix.
+
+    `axes` is (trees, 4, points): x, y, z and the squared length. Scans lie on a grid, so equally
+    near neighbours are common. Rounding as a matrix product does breaks those ties as torch would.
+    """
     trees, rows, k = out.shape
     size, tasks = axes.shape[2], (rows + _ROWS_PER_TASK - 1) // _ROWS_PER_TASK
     for task in prange(trees * tasks):
         tree, first = task // tasks, task % tasks * _ROWS_PER_TASK
-        xs, ys, zs = axes[tree, 0], axes[tree, 1], axes[tree, 2]
+        xs, ys, zs, lengths = axes[tree, 0], axes[tree, 1], axes[tree, 2], axes[tree, 3]
         distances = np.empty(size, np.float32)
         lows, kept, kept_at = _scratch(size, k)
         for row in range(first, min(first + _ROWS_PER_TASK, rows)):
             x, y, z = queries[tree, row, 0], queries[tree, row, 1], queries[tree, row, 2]
             for at in range(size):
-                dx, dy, dz = xs[at] - x, ys[at] - y, zs[at] - z
-                distances[at] = dx * dx + dy * dy + dz * dz
+                dot = zs[at] * z + (ys[at] * y + xs[at] * x)
+                distances[at] = lengths[at] - np.float32(2) * dot
             _select(distances, lows, kept, kept_at, out[tree, row])
 
 

@@ -1,0 +1,61 @@
+"""Truth that is written on the points themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..arrays import Ints, group_members
+from ..clouds.scan import Scan
+from ..jobs.errors import InputError, listing
+from ..jobs.plot_jobs import SheetOptions
+from ..segment.clustering import renumbered
+from .own_codes import species_names
+from .truth import FieldTree, Truth
+
+
+class PointTruth:
+    def __init__(self, scan: Scan, options: SheetOptions) -> None:
+        if not (options.truth_id and options.truth_species) or options.field:
+            raise InputError("Give truth_id and truth_species together, and then no field sheet.")
+        self._scan, self._options = scan, options
+        ids = scan.dimension(options.truth_id)
+        self._ids = np.where((ids >= 1) & (ids < 2**31 - 1), ids, -1).astype(np.int64)
+        self._members = group_members(renumbered(self._ids))
+        codes, names = scan.dimension(options.truth_species), species_names(options.species_codes)
+        written = []
+        for own in self._members:
+            values, counts = np.unique(codes[own], return_counts=True)
+            written.append(f"{values[counts.argmax()]:g}")
+        self._species = [names.resolve(code) for code in written]
+        self._unknown = sorted({each.written for each in self._species if each.name is None})
+        if not any(each.name for each in self._species):
+            raise InputError(
+                f"{scan.path}: the values of '{options.truth_species}' on its labelled trees "
+                f"({listing(self._unknown) or 'none'}) name no species. Say what each means in "
+                "your own species codes."
+            )
+
+    def matched(self, found: Mapping[int, Ints]) -> Truth:
+        """`found` has each tree's points. A pair shares over half of its labelled union."""
+        owners = np.zeros(len(self._ids), np.int32)
+        for id, index in found.items():
+            owners[index] = id
+        sizes = dict(zip(*np.unique(owners[self._ids > 0], return_counts=True), strict=True))
+        xyz, trees = self._scan.read().xyz, []
+        for own, species in zip(self._members, self._species, strict=True):
+            ids, counts = np.unique(owners[own], return_counts=True)
+            hits = [id for id, n in zip(ids, counts, strict=True) if id and 3 * n > len(own) + sizes[id]]
+            tree = FieldTree(
+                id=str(self._ids[own[0]]),
+                species=species.name or species.written,
+                known=species.name is not None,
+                xy=xyz[own[xyz[own, 2].argmax()], :2].round(3).tolist(),
+                height=round(float(np.ptp(xyz[own, 2])), 2),
+                tree_id=int(hits[0]) if hits else 0,
+            )
+            trees.append(tree)
+        notes = [f"The species codes {listing(self._unknown)} are unknown, and not scored."]
+        source = f"{self._scan.path.name}: {self._options.truth_id}, {self._options.truth_species}"
+        return Truth(source, trees, notes=notes * bool(self._unknown), survey=self._options.survey, on_points=True)

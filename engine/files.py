@@ -1,0 +1,76 @@
+"""Files that appear whole, and the folder of things that can be made again."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from .jobs.errors import InputError
+
+
+def cache_folder(*parts: str) -> Path:
+    from platformdirs import user_cache_path  # the networks' benchmark must run without it
+
+    root = Path(os.environ.get("SILVAKEY_CACHE") or user_cache_path("silvakey", appauthor=False))
+    folder = root.joinpath(*parts)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path beside `path`, which takes its place if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}.{path.name}")
+    try:
+        yield scratch
+        flush_to_disk(scratch)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def require_writable(folder: Path) -> None:
+    """Refuse, before any work and without making it, a folder that cannot be written."""
+    existing = next(part for part in (folder, *folder.absolute().parents) if os.path.exists(part))  # noqa: PTH110
+    if not existing.is_dir():
+        raise InputError(f"{folder} cannot be made, since {existing} is a file. Choose another.")
+    try:
+        TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise InputError(
+            f"{folder} cannot be written: {error.strerror}. Choose a folder that you may write to."
+        ) from error
+
+
+def checksum(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def fingerprint(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def write_json(path: Path, content: Any, indent: int | None = 1) -> None:
+    text = json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))

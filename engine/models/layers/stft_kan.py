@@ -1,0 +1,82 @@
+"""The STFT-KAN layer (Ohamouddou and co-authors)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .. import ops
+
+WINDOWS = ("boxcar", "hann", "hamming", "bartlett", "blackman", "kaiser")
+
+
+@dataclass(frozen=True)
+class Stft:
+    grid: int  # frequencies, from 1
+    size: int
+    stride: int
+    smooth: bool  # start with frequency g damped by g²
+    window: str
+
+
+class StftKan(nn.Module):
+    """Learnt weights on the short-time Fourier transform of a feature vector."""
+
+    window: Tensor
+
+    def __init__(self, inputs: int, outputs: int, stft: Stft) -> None:
+        super().__init__()
+        self.inputs, self.stft = inputs, stft
+        self.frames = max(1, (inputs - stft.size) // stft.stride + 1)
+        self.length = (self.frames - 1) * stft.stride + stft.size
+        window = window_function(stft.window, stft.size)
+        self.register_buffer("window", window / window.sum())
+        damping = torch.arange(1, stft.grid + 1) ** 2 if stft.smooth else math.sqrt(stft.grid)
+        coefficients = torch.randn(2, outputs, self.frames, stft.grid)
+        self.fouriercoeffs = nn.Parameter(coefficients / (math.sqrt(self.frames) * damping))
+        self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ops.linear(self.spectrum(x), self.weights(), self.bias)
+
+    def literal(self, x: Tensor) -> Tensor:
+        """The paper's Algorithm 1."""
+        frames = self._frames(x) * self.window
+        cos, sin = self._waves()
+        cosines, sines = (frames.unsqueeze(-2) * cos).sum(-1), (frames.unsqueeze(-2) * sin).sum(-1)
+        a, b = self.fouriercoeffs
+        weighted = torch.einsum("...wg,owg->...o", cosines, a)
+        return weighted + torch.einsum("...wg,owg->...o", sines, b) + self.bias
+
+    def spectrum(self, x: Tensor) -> Tensor:
+        """Each frame's cosine and sine sums, in the order of `weights`."""
+        basis = (self._waves() * self.window).flatten(0, 1)
+        return (self._frames(x) @ basis.T).flatten(-2)
+
+    def weights(self) -> Tensor:
+        return self.fouriercoeffs.permute(1, 2, 0, 3).flatten(1)
+
+    def analysis(self) -> Tensor:
+        """`spectrum` as a matrix. The layer is linear, so it is `weights() @ analysis()`."""
+        return self.spectrum(torch.eye(self.inputs).to(self.window)).T
+
+    def _frames(self, x: Tensor) -> Tensor:
+        fitted = functional.pad(x, (0, self.length - self.inputs))  # or cut short
+        return fitted.unfold(-1, self.stft.size, self.stft.stride)
+
+    def _waves(self) -> Tensor:
+        frequencies = torch.arange(1, self.stft.grid + 1).to(self.window)
+        places = torch.arange(self.stft.size).to(self.window)
+        phases = 2 * math.pi / self.stft.size * torch.outer(frequencies, places)
+        return torch.stack([phases.cos(), phases.sin()])
+
+
+def window_function(name: str, size: int) -> Tensor:
+    """Periodic, as in the authors' checkpoints."""
+    if name == "boxcar":
+        return torch.ones(size)
+    return getattr(torch, f"{name}_window")(size, periodic=True, device="cpu")

@@ -1,0 +1,1 @@
+"""Many plots in one run: planning, workers and the merged results."""

@@ -1,0 +1,93 @@
+"""Which plots a survey has, and what can be told of each before the long work."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..clouds.scan import cloud_files, open_scan
+from ..field.placing import place_sheet, plot_key
+from ..field.sheet import Sheet
+from ..jobs.errors import InputError, listing
+from ..jobs.plot_jobs import Batch
+from ..runs.inspection import inspect_cloud
+from ..runs.publishing import MANIFEST
+from ..segment.boundary import read_boundaries
+
+# Names of the survey's own files, which no plot's folder may take.
+RESERVED = ("trees.gpkg", "trees.csv", "plots.csv", "report.html", "report.json", "report.xlsx", "survey.json", "clips")
+CHECK_COLUMNS = ("plot", "points", "crs", "method", "field_trees", "problems")
+
+
+@dataclass
+class Plot:
+    name: str
+    cloud: Path
+    boundary: Path | None = None
+    facts: dict[str, Any] = field(default_factory=dict)  # as `inspect` gives them
+    field_trees: int | None = None  # None where the sheet has nothing for it
+    truth: Any = None  # all that its score depends on
+    problems: list[str] = field(default_factory=list)
+    failure: str = ""
+
+    def check_row(self, method: str) -> dict[str, Any]:
+        facts = self.facts
+        crs = f"EPSG:{facts['epsg']}" if facts.get("epsg") else facts.get("crs")
+        chosen = facts.get("method") if method == "auto" else method
+        problems = " ".join([self.failure] if self.failure else self.problems)
+        return dict(zip(CHECK_COLUMNS, (self.name, facts.get("points"), crs, chosen, self.field_trees, problems), strict=True))
+
+
+def plots_in_folder(job: Batch) -> list[Plot]:
+    if not job.folder.is_dir():
+        raise InputError(f"{job.folder} is not a folder. Give a folder of clouds, or a cloud with --boundaries.")
+    inputs = {path.resolve() for path in (job.field, job.plots, job.species_codes) if path}
+    folders = [job.folder, *sorted(path for path in job.folder.rglob("*") if path.is_dir())]
+    results = [f for f in folders if f != job.folder and ((f / MANIFEST).exists() or f.resolve() == job.out.resolve())]
+    files = [
+        file
+        for folder in folders
+        if not any(part.startswith((".", "__")) for part in folder.relative_to(job.folder).parts)
+        and not any(folder.is_relative_to(result) for result in results)
+        for file in cloud_files(folder)
+        if file.resolve() not in inputs
+    ]
+    if not files:
+        raise InputError(f"{job.folder} holds no point clouds. (.csv and .txt are taken for sheets; rename such clouds to .xyz.)")
+    plots = [Plot(file.stem.removesuffix(".copc"), file) for file in files]
+    require_distinct([(plot.name, str(plot.cloud)) for plot in plots])
+    return plots
+
+
+def require_distinct(named: list[tuple[str, str]]) -> None:
+    """Pairs of a plot's name and where it comes from. Some file systems ignore letter case."""
+    counts = Counter(name.casefold() for name, _ in named)
+    if clashing := [source for name, source in named if counts[name.casefold()] > 1 or name.casefold() in RESERVED]:
+        raise InputError(f"Two plots would have one name, or a result's: {listing(clashing)}. Rename one.")
+
+
+def inspect_plot(cloud: Path, crs: str | None) -> dict[str, Any]:
+    facts, readable = inspect_cloud(cloud, crs)
+    return facts | {"readable": readable}
+
+
+def pair_with_sheet(plot: Plot, sheet: Sheet, job: Batch) -> None:
+    """A plot that the sheet does not know is classified all the same; one that it misplaces fails."""
+    frame = open_scan(plot.cloud, job.crs).frame
+    area = shapely.box(*frame.to_local(np.reshape(plot.facts["bounds"], (2, 2))).ravel())
+    if plot.boundary:
+        area = read_boundaries(plot.boundary, frame)[0].shape
+    try:
+        truth = place_sheet(sheet, job, frame, area, plot.name)
+    except InputError as error:
+        if plot_key(plot.name) in map(plot_key, sheet.plot_ids):
+            plot.failure = str(error)
+        else:
+            plot.problems.append(f"No field trees: {error}")
+        return
+    plot.field_trees, plot.truth = len(truth.trees), (truth.trees, truth.circles)

@@ -1,0 +1,1 @@
+"""Tables as people save and type them: finding their headers, numbers and units."""

@@ -1,0 +1,129 @@
+"""From prepared trees to a calibrated model."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..arrays import Floats, Ints
+from ..files import cache_folder, fingerprint
+from ..jobs.errors import InputError
+from ..models.guard import Conditions
+from ..models.model import Blueprint, Calibration, Member, Model, in_batches, kept_marks
+from ..models.network import DirectNetwork
+from .calibration import fit_temperature, novelty_limit
+from .loop import Epoch, Lesson, train_network
+from .prepared import PreparedTrees
+from .settings import Plan
+from .splits import make_folds
+
+_VALIDATION_FOLDS = 5
+_TREES_TO_PRIME = 512
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    curves: list[list[Epoch]]  # one for each member
+    validated: Ints  # the trees that some member did not train on
+    logits: Floats  # of those trees, each from that member
+    checkpoints: list[Path]  # to remove once the whole job is done
+
+    def discard_checkpoints(self) -> None:
+        for checkpoint in self.checkpoints:
+            checkpoint.unlink(missing_ok=True)
+
+
+def validation_folds(trees: PreparedTrees, plan: Plan, split: str) -> list[Ints]:
+    """One fold for each member of the ensemble."""
+    given = np.flatnonzero([entry.split == "validation" for entry in trees.entries])
+    members = plan.settings.members
+    if split == "given" and len(given):
+        return [given] * members
+    count = members if members > 2 else _VALIDATION_FOLDS
+    folds = make_folds(trees.labels, None if split == "tree" else trees.plots, count, plan.seed)
+    return [folds[member % len(folds)] for member in range(members)]
+
+
+def fit_model(
+    trees: PreparedTrees,
+    plan: Plan,
+    folds: list[Ints],
+    device: torch.device,
+    report: Callable[[float, str], None],
+) -> Fitted:
+    blueprint = Blueprint(plan.architecture, len(trees.species), plan.recipe.channels, plan.options)
+    model = Model("", trees.species, blueprint, plan.recipe, [], marks=kept_marks(trees.marks))
+    views, labels = torch.from_numpy(trees.views), torch.from_numpy(trees.labels)
+    members, curves, checkpoints, logits, novelty = [], [], [], [], []
+    for number, fold in enumerate(folds):
+        training = np.setdiff1d(np.arange(len(labels)), fold)
+        if len(training) < 2:
+            raise InputError("Too few trees are left to train on. Add trees, or use fewer folds.")
+        lesson = Lesson(views, labels, torch.from_numpy(training), torch.from_numpy(fold), blueprint.classes)
+        key = fingerprint(trees.fingerprint, asdict(plan), fold.tolist(), number, device.type)
+        checkpoints.append(cache_folder("checkpoints") / f"{key}.pt")
+
+        def on_step(done: float, epoch: Epoch | None, number: int = number) -> None:
+            report((number + done) / len(folds), _progress_text(epoch, number, len(folds), plan))
+
+        member, curve = _fit_member(blueprint, lesson, plan, number, device, checkpoints[-1], on_step)
+        model.members = [member]
+        fold_logits, fold_novelty = model.to(device).assess(trees.views[fold])
+        typical = max(float(np.median(fold_novelty)), 1e-6)
+        member.novelty.typical.fill_(typical)
+        members.append(member)
+        curves.append(curve)
+        logits.append(fold_logits)
+        novelty.append(fold_novelty / typical)
+
+    model.members = members
+    validated, first = np.unique(np.concatenate(folds), return_index=True)
+    held_out = np.concatenate(logits)[first]
+    model.calibration = Calibration(
+        fit_temperature(held_out, trees.labels[validated]),
+        novelty_limit(np.concatenate(novelty)[first]),
+        Conditions.of_training(trees.observed, plan.recipe),
+    )
+    return Fitted(model, curves, validated, held_out, checkpoints)
+
+
+def _fit_member(
+    blueprint: Blueprint,
+    lesson: Lesson,
+    plan: Plan,
+    number: int,
+    device: torch.device,
+    checkpoint: Path,
+    report: Callable[[float, Epoch | None], None],
+) -> tuple[Member, list[Epoch]]:
+    seed = plan.seed * 100 + number
+    torch.manual_seed(seed)
+    network, points = blueprint.build(), lesson.views[lesson.training, 0]
+    network.prime(points[:: len(points) // _TREES_TO_PRIME + 1])
+    if isinstance(network, DirectNetwork):
+        began = time.perf_counter()
+        features = in_batches(network.features, points, torch.device("cpu"))
+        network.fit_head(features, lesson.labels[lesson.training], seed % 2**32)
+        curve = [{"seconds": time.perf_counter() - began}]
+    else:
+        curve = train_network(network.to(device), lesson, plan.settings, seed, checkpoint, report)
+        features = in_batches(network.features, points, device)
+    member = Member(network)
+    member.novelty.fit(features)
+    return member, curve
+
+
+def _progress_text(epoch: Epoch | None, member: int, members: int, plan: Plan) -> str:
+    if epoch is None:
+        return ""
+    which = f"Member {member + 1} of {members}, epoch" if members > 1 else "Epoch"
+    return (
+        f"{which} {epoch['epoch']:.0f} of {plan.settings.epochs}: loss {epoch['loss']:.3f}, "
+        f"validation accuracy {epoch['validation_accuracy']:.1%}"
+    )

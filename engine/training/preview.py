@@ -1,0 +1,29 @@
+"""A look at the training trees before the long work."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+
+from ..report.figures import chart
+from .augment import AUGMENTATIONS
+from .prepared import PreparedTrees
+
+_SPECIES_SHOWN = 6
+
+
+def preview(trees: PreparedTrees, augmentation: str) -> str:
+    """For the commonest species, one tree as prepared and twice as augmented, with its count."""
+    counts = np.bincount(trees.labels)
+    shown = np.argsort(-counts, kind="stable")[:_SPECIES_SHOWN]
+    torch.manual_seed(0)
+    with chart(len(shown), 3, size=(1.7, 1.8)) as made:
+        for column, label in enumerate(shown):
+            points = torch.from_numpy(trees.views[np.argmax(trees.labels == label), :1])
+            for row, axes in enumerate(made.axes[column :: len(shown)]):
+                x, y, z = (AUGMENTATIONS[augmentation](points, 1.0) if row else points)[0, :, :3].T
+                axes.scatter(x, z, c=y, s=0.5, cmap="cividis", linewidths=0)
+                axes.set(aspect="equal", xticks=[], yticks=[], frame_on=False)
+                axes.set_ylabel("" if column else "augmented" if row else "prepared")
+            made.axes[column].set_title(f"{trees.species[label]}\n{counts[label]} trees", fontsize=8)
+    return made.address

@@ -1,0 +1,142 @@
+"""What to train and how: the papers' presets, and the user's changes to them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+
+from ..jobs.errors import InputError
+from ..jobs.model_jobs import RECIPES, TrainingOptions
+from ..models import registry
+from ..models.network import Option
+from ..models.recipes import Recipe, named_recipe
+from ..models.store import MOST_MEMBERS, MOST_POINTS
+
+
+@dataclass(frozen=True)
+class Settings:
+    epochs: int = 300
+    batch: int = 16
+    learning_rate: float = 1e-3
+    weight_decay: float = 1e-4
+    optimiser: str = "adam"
+    loss: str = "weighted"
+    smoothing: float = 0.0
+    schedule: str = "constant"  # two of the papers anneal to a floor that equals the rate
+    augmentation: str = "ms-dgcnn"
+    select: str = "accuracy"  # on the validation trees
+    members: int = 1  # of an ensemble; each is validated on another fold
+
+
+PRESETS = {
+    "ms-dgcnn": Settings(),
+    "stft-kan": Settings(augmentation="stft-kan"),
+    "fa-ctnet": Settings(
+        batch=28, loss="focal", schedule="warmup-cosine", augmentation="fa-ctnet", select="macro-f1"
+    ),
+    "silvakey": Settings(
+        epochs=80,
+        learning_rate=3e-3,
+        weight_decay=0.05,
+        optimiser="adamw",
+        smoothing=0.05,
+        schedule="warmup-cosine",
+        augmentation="silvakey",
+        select="last",
+    ),
+}
+_CHOICES = {
+    "optimiser": ("adam", "adamw", "sgd"),
+    "loss": ("cross-entropy", "weighted", "focal"),
+    "schedule": ("constant", "cosine", "warmup-cosine"),
+    "augmentation": ("none", *PRESETS),
+    "select": ("accuracy", "macro-f1", "last"),
+    "recipe": RECIPES,
+    "preset": tuple(PRESETS),
+}
+_MAY_BE_ZERO = ("weight_decay", "smoothing", "dropout", "degree", "order", "span")
+_LIMITS = {
+    "batch": (2, 4096),
+    "points": (128, MOST_POINTS),
+    "members": (1, MOST_MEMBERS),
+    **dict.fromkeys(("dropout", "smoothing"), (0, 0.95)),
+    **dict.fromkeys(("k", "k1", "k2", "k3"), (1, 64)),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    architecture: str
+    options: dict[str, Option]
+    recipe: Recipe
+    settings: Settings
+    seed: int
+
+
+def make_plan(name: str, job: TrainingOptions, changes: Mapping[str, str]) -> Plan:
+    """`changes` may hold the architecture's options, any setting, points, recipe and preset."""
+    architecture = registry.architecture(name)
+    frame: dict[str, Option] = {
+        "recipe": job.recipe or architecture.recipe,
+        "preset": job.preset or architecture.preset,
+        "points": architecture.points,
+    }
+    frame = _changed(frame, changes, _CHOICES)
+    preset = PRESETS[str(frame["preset"])]
+    settings = _changed(asdict(replace(preset, epochs=job.epochs or preset.epochs)), changes, _CHOICES)
+    # The forest's metrics are defined on their own crops, whatever the networks beside it get.
+    recipe = "metrics" if architecture.recipe == "metrics" else str(frame["recipe"])
+    return Plan(
+        name,
+        architecture_options(name, changes),
+        named_recipe(recipe, int(frame["points"])),
+        replace(preset, **settings),  # type: ignore[arg-type]
+        job.seed,
+    )
+
+
+def architecture_options(name: str, changes: Mapping[str, str]) -> dict[str, Option]:
+    return _changed(registry.default_options(name), changes, registry.architecture(name).choices)
+
+
+def settable(name: str) -> list[str]:
+    return [*registry.default_options(name), *asdict(Settings()), "points", "recipe", "preset"]
+
+
+def parse_pairs(pairs: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    changes, known = {}, list(dict.fromkeys(known))
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        key = key.strip().lower().replace("-", "_")
+        if not equals or key not in known:
+            raise InputError(f"'{pair}' is not name=value with one of: {', '.join(known)}.")
+        changes[key] = value.strip()
+    return changes
+
+
+def _changed(
+    values: Mapping[str, Option], changes: Mapping[str, str], choices: Mapping[str, tuple[str, ...]]
+) -> dict[str, Option]:
+    return {
+        key: _parsed(key, changes[key], value, choices.get(key, ())) if key in changes else value
+        for key, value in values.items()
+    }
+
+
+def _parsed(key: str, text: str, like: Option, choices: tuple[str, ...]) -> Option:
+    if isinstance(like, bool | str):
+        allowed = ("true", "false") if isinstance(like, bool) else choices
+        if text.lower() not in allowed:
+            raise InputError(f"{key} cannot be '{text}'. Use {', '.join(allowed)}.")
+        return text.lower() == "true" if isinstance(like, bool) else text.lower()
+    least = 0 if key in _MAY_BE_ZERO else 2 if key.endswith("_size") else 1 if type(like) is int else 1e-9
+    low, high = _LIMITS.get(key, (least, 100_000))
+    try:
+        number = type(like)(text)
+    except ValueError:
+        number = math.nan
+    if not low <= number <= high:
+        kind = "a whole number" if type(like) is int else "a number"
+        raise InputError(f"{key} cannot be '{text}'. Use {kind} from {low} to {high}.")
+    return number
