@@ -7,4 +7,4 @@ def classFactory(iface: object) -> object:
     """QGIS's entry point. The import waits until here, because the engine has no QGIS."""
     from .plugin.plugin import SilvaKeyPlugin
 
-    return SilvaKeyPlugin()
+    return SilvaKeyPlugin(iface)

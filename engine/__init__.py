@@ -12,7 +12,7 @@ from typing import Any
 from .jobs.catalogue import JOBS
 from .jobs.errors import InputError
 
-__all__ = ["InputError", "load_model", *JOBS]  # noqa: PLE0604
+__all__ = ["InputError", "load_model", *JOBS]
 
 
 def __getattr__(name: str) -> Any:

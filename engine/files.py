@@ -44,7 +44,8 @@ def flush_to_disk(path: Path) -> None:
 
 def require_writable(folder: Path) -> None:
     """Refuse, before any work and without making it, a folder that cannot be written."""
-    existing = next(part for part in (folder, *folder.absolute().parents) if os.path.exists(part))  # noqa: PTH110
+    # os.path says False where pathlib would raise, as under a folder that may not be read.
+    existing = next(filter(os.path.exists, (folder, *folder.absolute().parents)))
     if not existing.is_dir():
         raise InputError(f"{folder} cannot be made, since {existing} is a file. Choose another.")
     try:

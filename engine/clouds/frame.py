@@ -34,7 +34,9 @@ class Frame:
 
     def to_file(self, xy: Floats) -> Floats:
         if self.projection:
-            return np.column_stack(self.projection.transform(*xy.T, direction="INVERSE"))
+            return np.column_stack(
+                self.projection.transform(xy[:, 0], xy[:, 1], direction="INVERSE")
+            )
         return xy / self.georeference.xy_metres + self.origin
 
     def from_crs(self, xy: Floats, crs: str | None) -> Floats:

@@ -41,7 +41,9 @@ def parse_crs(text: str) -> CRS:
     try:
         return CRS.from_user_input(text)
     except CRSError:
-        raise InputError(f"'{text[:80]}' is no coordinate system. Use one like EPSG:2154.") from None
+        raise InputError(
+            f"'{text[:80]}' is no coordinate system. Use one like EPSG:2154."
+        ) from None
 
 
 def _georeference(declared: CRS | None, keys: dict[int, int]) -> Georeference:

@@ -112,7 +112,10 @@ def _frame_of(file: CloudFile, georeference: Georeference) -> Frame:
     # A header's bounds can be stale, but they need only be near: then a chunk need not be read.
     header = file.header
     corner = header.mins[:2]
-    if not (np.abs(corner - header.offsets[:2]) < 2**31 * header.scales[:2]).all() or not corner.any():
+    if (
+        not (np.abs(corner - header.offsets[:2]) < 2**31 * header.scales[:2]).all()
+        or not corner.any()
+    ):
         corner = _coordinates(next(file.chunks()))[:, :2].min(axis=0)
     if georeference.xy_unit != "degree":
         corner = np.floor(corner)  # so that local coordinates stay on the file's own grid

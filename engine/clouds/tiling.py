@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -50,7 +51,8 @@ class Tile:
         blocks = np.array_split(self.records, len(self.records) // 1_000_000 + 1)
         size = 0.02
         while True:
-            kept, stand_ins = [], []
+            kept: list[Records] = []
+            stand_ins = []
             for block in blocks:  # records are in cell order, so few voxels span two blocks
                 voxel, count = grid_cells(block["xyz"] * STEP, size)
                 one_of = np.empty(count, np.int64)
@@ -68,7 +70,11 @@ class Tiling:
     """Reads the scan once, sorting each chunk into cells; a tile is then a box of cells."""
 
     def __init__(
-        self, scan: Scan, tile_points: int, scratch: Path, report: Callable[[float], None] = lambda _: None
+        self,
+        scan: Scan,
+        tile_points: int,
+        scratch: Path,
+        report: Callable[[float], None] = lambda _: None,
     ) -> None:
         fits = len(scan) <= max(tile_points, _MOST_AT_ONCE)
         self._spool: IO[bytes] = io.BytesIO() if fits else TemporaryFile(dir=scratch)  # noqa: SIM115
@@ -94,7 +100,9 @@ class Tiling:
                 self._spool.write(records[order].tobytes())
                 stored += len(records)
             if not runs:
-                raise InputError(f"{scan.path} has only points classed as noise. Check its classes.")
+                raise InputError(
+                    f"{scan.path} has only points classed as noise. Check its classes."
+                )
         except BaseException:
             self.close()
             raise
@@ -111,7 +119,9 @@ class Tiling:
         everywhere = np.array([self._runs[:, :2].min(axis=0), self._runs[:, :2].max(axis=0) + 1])
         for _, low, high in sorted(self._boxes, key=lambda box: -box[0]):
             # A leaning stem's foot can lie just outside all points, and still needs an owner.
-            core = np.where([low, high] == everywhere, [[-1e9], [1e9]], np.multiply([low, high], CELL))
+            core = np.where(
+                [low, high] == everywhere, [[-1e9], [1e9]], np.multiply([low, high], CELL)
+            )
             runs = self._runs[_within(self._runs, low - _BUFFER_CELLS, high + _BUFFER_CELLS)]
             west, south, east, north = core.ravel().tolist()
             yield Tile(self._read(runs), (west, south, east, north), self.floor)
@@ -121,7 +131,10 @@ class Tiling:
 
     def _records(self, cloud: Cloud, first: int, path: Path) -> Records:
         xyz = cloud.xyz - [0, 0, self.floor]
-        usable, near = ~np.isin(cloud.classification, NOISE_CLASSES), (np.abs(xyz) < _REACH).all(axis=1)
+        usable, near = (
+            ~np.isin(cloud.classification, NOISE_CLASSES),
+            (np.abs(xyz) < _REACH).all(axis=1),
+        )
         if np.mean(usable & ~near) > 0.01:
             raise InputError(f"{path} spans over 200 km. Check its unit, or split it.")
         kept = np.flatnonzero(usable & near)
@@ -138,11 +151,17 @@ class Tiling:
             yield own, low, high
         elif own:
             # Into strips that can each be cut into squares that are nearly full.
-            parts = int(np.clip(np.ceil(np.sqrt(points / self._limit * span / (high - low).min())), 2, span // 3))
+            parts = int(
+                np.clip(
+                    np.ceil(np.sqrt(points / self._limit * span / (high - low).min())), 2, span // 3
+                )
+            )
             cuts = np.linspace(low[axis], high[axis], parts + 1).round().astype(np.int64)
             along = np.arange(2) == axis
-            for start, end in zip(cuts[:-1], cuts[1:], strict=True):
-                yield from self._split(runs, np.where(along, start, low), np.where(along, end, high))
+            for start, end in pairwise(cuts):
+                yield from self._split(
+                    runs, np.where(along, start, low), np.where(along, end, high)
+                )
 
     def _read(self, runs: Ints) -> Records:
         records, done = np.empty(runs[:, 3].sum(), POINT), 0
@@ -155,4 +174,4 @@ class Tiling:
 
 
 def _within(runs: Ints, low: Ints, high: Ints) -> Mask:
-    return ((runs[:, :2] >= low) & (runs[:, :2] < high)).all(axis=1)
+    return np.all((runs[:, :2] >= low) & (runs[:, :2] < high), axis=1)

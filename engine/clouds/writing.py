@@ -25,13 +25,17 @@ class PointWriter:
 
     def __init__(self, scan: Scan, path: Path, like: Dimensions) -> None:
         self._header = header = _writable_header(scan)
-        header.remove_extra_dims([n for n in like if n in header.point_format.extra_dimension_names])
+        header.remove_extra_dims(
+            [n for n in like if n in header.point_format.extra_dimension_names]
+        )
         header.add_extra_dims([laspy.ExtraBytesParams(name, v.dtype) for name, v in like.items()])
         # lazrs, which is faster, cannot write waveform packets back unchanged.
         waveforms = header.point_format.has_waveform_packet
         backend = laspy.LazBackend.Laszip if waveforms else laspy.LazBackend.LazrsParallel
         self._file = _Watched(path, "w+")
-        self._writer = laspy.open(self._file, "w", header=header, laz_backend=backend, do_compress=True, closefd=False)
+        self._writer = laspy.open(
+            self._file, "w", header=header, laz_backend=backend, do_compress=True, closefd=False
+        )
 
     def write(self, record: laspy.ScaleAwarePointRecord, added: Dimensions) -> None:
         header = self._header

@@ -43,14 +43,16 @@ def function_for(job_type: type[Job]) -> Callable[..., Result]:
     """The command as a Python function, with the job's parameters as its signature."""
     argument = introspection.Parameter
     signature = introspection.Signature(
-        argument(
-            name,
-            argument.POSITIONAL_OR_KEYWORD if described.required else argument.KEYWORD_ONLY,
-            default=argument.empty if described.required else described.default,
-        )
-        for name, described in sorted(
-            job_type.parameters().items(), key=lambda item: not item[1].required
-        )
+        [
+            argument(
+                name,
+                argument.POSITIONAL_OR_KEYWORD if described.required else argument.KEYWORD_ONLY,
+                default=argument.empty if described.required else described.default,
+            )
+            for name, described in sorted(
+                job_type.parameters().items(), key=lambda item: not item[1].required
+            )
+        ]
     )
 
     def command(*args: Any, progress: Listener | None = None, **kwargs: Any) -> Result:

@@ -24,7 +24,9 @@ def run(job: Calibrate, progress: Progress) -> Result:
     model = load_model(job.model, job.device)
     tree_set = read_tree_set(job.trees, species_names(job.species_codes), labelled=True)
     with progress.stage("preparing", "Preparing the trees", 0.7):
-        trees = replace(prepare_trees(tree_set, model.recipe, progress.advance), species=model.species)
+        trees = replace(
+            prepare_trees(tree_set, model.recipe, progress.advance), species=model.species
+        )
     fresh = np.array([not model.learnt_from(marks) for marks in trees.marks])
     usable = np.flatnonzero(fresh & (trees.labels >= 0))
     if len(usable) < _FEWEST_TREES:
@@ -36,4 +38,8 @@ def run(job: Calibrate, progress: Progress) -> Result:
         model = recalibrated(model, trees[usable])
     note = f"calibrated on {len(usable)} other trees"
     save_model(replace(model, card=replace(model.card, data=f"{model.card.data}; {note}")), job.out)
-    return Result(f"{model.name} was {note}, and is {job.out}", {"out": str(job.out)}, warnings=tree_set.warnings)
+    return Result(
+        f"{model.name} was {note}, and is {job.out}",
+        {"out": str(job.out)},
+        warnings=tree_set.warnings,
+    )

@@ -29,7 +29,15 @@ from ..training.splits import keeps_plots_together, make_folds
 
 _FILES = {"report": "report.html", "table": "compare.csv", "scores": "compare.json"}
 _SHOWN = (
-    *("name", "accuracy", "balanced_accuracy", "macro_f1", "kappa", "calibration_error", "answered"),
+    *(
+        "name",
+        "accuracy",
+        "balanced_accuracy",
+        "macro_f1",
+        "kappa",
+        "calibration_error",
+        "answered",
+    ),
     *("parameters", "size_mb", "gflops", "seconds_per_epoch", "z", "p"),
 )
 
@@ -41,8 +49,12 @@ def run(job: Compare, progress: Progress) -> Result:
     with publishing(job.out, "comparison", [job.trees]) as publication:
         publication.require_free(_FILES.values())
         for number, contender in enumerate(field, start=1):
-            with progress.stage("", f"{contender.name}: preparing {counts_text(tree_set)}", number / len(field)):
-                trees = prepare_trees(tree_set, contender.plan.recipe, lambda _: progress.advance(0))
+            with progress.stage(
+                "", f"{contender.name}: preparing {counts_text(tree_set)}", number / len(field)
+            ):
+                trees = prepare_trees(
+                    tree_set, contender.plan.recipe, lambda _: progress.advance(0)
+                )
 
                 def report(done: float, text: str, name: str = contender.name) -> None:
                     progress.advance(done, text and f"{name}, {text}")
@@ -56,7 +68,10 @@ def run(job: Compare, progress: Progress) -> Result:
         )
         table, staging = experiment_page.shown_table(rows, _SHOWN), publication.staging
         write_csv(staging / _FILES["table"], list(rows[0]), rows)
-        write_json(staging / _FILES["scores"], {"majority": majority, "simulated": trees.simulated, "results": rows})
+        write_json(
+            staging / _FILES["scores"],
+            {"majority": majority, "simulated": trees.simulated, "results": rows},
+        )
         curves = {each.name: [curve for fit in each.fits for curve in fit.curves] for each in field}
         write_page(
             staging / _FILES["report"],
@@ -65,7 +80,10 @@ def run(job: Compare, progress: Progress) -> Result:
             title=job.trees.name,
             method=method,
             table=table,
-            pictures={"Accuracy": experiment_page.sweep(rows, majority), "Learning curves": learning_curves(curves)},
+            pictures={
+                "Accuracy": experiment_page.sweep(rows, majority),
+                "Learning curves": learning_curves(curves),
+            },
             warnings=tree_set.warnings,
             simulated=trees.simulated,
         )
@@ -84,9 +102,15 @@ def _folds(job: Compare) -> tuple[TreeSet, list[Ints], str]:
         if not given:
             raise InputError(f"{job.trees} marks no trees as test. Mark some, or split by plot.")
         fold = np.arange(len(given)) + len(trees.entries)
-        return replace(trees, entries=trees.entries + given), [fold], f"Scored on {len(fold)} given test trees."
+        return (
+            replace(trees, entries=trees.entries + given),
+            [fold],
+            f"Scored on {len(fold)} given test trees.",
+        )
     if rare := [species for species, count in trees.counts().items() if count < 4]:
-        raise InputError(f"{job.trees} has under four trees of {', '.join(rare)}, too few to cross-validate.")
+        raise InputError(
+            f"{job.trees} has under four trees of {', '.join(rare)}, too few to cross-validate."
+        )
     labels = np.unique([entry.species for entry in trees.entries], return_inverse=True)[1]
     plots = [entry.plot for entry in trees.entries]
     folds = make_folds(labels, None if job.split == "tree" else plots, job.folds, job.seed)
@@ -106,7 +130,10 @@ def _rows(field: list[Contender], truth: list[str], species: list[str]) -> list[
             {"name": contender.name, "arch": contender.plan.architecture, "trees": trees}
             | {"accuracy": guess["overall_accuracy"], "accuracy_low": low, "accuracy_high": high}
             | {key: guess[key] for key in ("balanced_accuracy", "macro_f1", "kappa")}
-            | {"calibration_error": scores["calibration_error"], "answered": 1 - scores["declined"] / trees}
+            | {
+                "calibration_error": scores["calibration_error"],
+                "answered": 1 - scores["declined"] / trees,
+            }
             | costs(contender)
         )
     best = max(row["accuracy"] for row in rows)

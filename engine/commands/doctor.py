@@ -38,7 +38,9 @@ def run(job: Doctor, progress: Progress) -> Result:
     if not failed:
         _check_models(facts, warnings)
     summary = "\n".join(f"{name}: {fact}" for name, fact in facts.items())
-    return Result(summary, records=[facts | {"problems": failed + warnings}], warnings=warnings, failed=failed)
+    return Result(
+        summary, records=[facts | {"problems": failed + warnings}], warnings=warnings, failed=failed
+    )
 
 
 def _check_models(facts: dict[str, str], warnings: list[str]) -> None:

@@ -47,4 +47,10 @@ def run(job: Evaluate, progress: Progress) -> Result:
             f"Of {scores['scored_trees']} trees, {scores['found_and_named']:.1%} were rightly named, "
             f"and the best guess is right for {scores['best_guess']['overall_accuracy']:.1%}."
         )
-    return Result(f"{summary}\nThe report is {files['report']}", files, [scores], warnings, simulated=named.simulated)
+    return Result(
+        f"{summary}\nThe report is {files['report']}",
+        files,
+        [scores],
+        warnings,
+        simulated=named.simulated,
+    )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..runs.inspection import inspect_cloud
 from ..jobs.job import Result
 from ..jobs.plot_jobs import Inspect
 from ..jobs.progress import Progress
+from ..runs.inspection import inspect_cloud
 
 
 def run(job: Inspect, progress: Progress) -> Result:

@@ -34,7 +34,9 @@ def run(job: Learn, progress: Progress) -> Result:
     single = [species for species, count in counts.items() if count == 1]
     labelled = replace(labelled, entries=[e for e in labelled.entries if e.species not in single])
     if len(labelled.counts()) < 2:
-        raise InputError("Label at least two trees each of two species, and ten to learn them well.")
+        raise InputError(
+            "Label at least two trees each of two species, and ten to learn them well."
+        )
 
     namer = current_namer(stored, as_run=True)
     base = namer.model if namer else None
@@ -42,7 +44,10 @@ def run(job: Learn, progress: Progress) -> Result:
         trees = prepare_trees(labelled, adapted_recipe(base), progress.advance)
         folds = make_folds(trees.labels, trees.plots, FOLDS, 0)
         fitted = adapt(base, trees, folds, base.device if base else choose_device("cpu").torch)
-    figures = {"trees": len(trees.entries), "accuracy": float(np.mean(fitted.logits.argmax(axis=1) == trees.labels))}
+    figures = {
+        "trees": len(trees.entries),
+        "accuracy": float(np.mean(fitted.logits.argmax(axis=1) == trees.labels)),
+    }
     card = Card(
         data=counts_text(labelled) + (f"; adapted from {base.name}" if base else ""),
         licence=base.card.licence if base else "",
@@ -54,11 +59,15 @@ def run(job: Learn, progress: Progress) -> Result:
 
     unreviewed, namings = [tree for tree in stored.trees.values() if not tree.label], []
     with progress.stage("", "Naming the other trees again", 1):
-        for tree, naming in zip(unreviewed, Namer(fitted.model).name(map(stored.sample, unreviewed)), strict=True):
+        for tree, naming in zip(
+            unreviewed, Namer(fitted.model).name(map(stored.sample, unreviewed)), strict=True
+        ):
             namings.append((tree, naming))
             progress.advance(len(namings) / len(unreviewed))
     stored.reload()  # labelling went on meanwhile, and a tree touched since then stays as it is
-    fresh = [(tree.id, asdict(naming)) for tree, naming in namings if stored.trees.get(tree.id) == tree]
+    fresh = [
+        (tree.id, asdict(naming)) for tree, naming in namings if stored.trees.get(tree.id) == tree
+    ]
     learnt = {"file": file, "species": trees.species, **figures}
     stored.edit({"do": "learn", "model": learnt, "namings": fresh})
     warnings = [f"One tree is too few to learn {listing(single)}."] * bool(single)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ..jobs.cards import card_lines, model_cards, read_card
@@ -25,8 +23,13 @@ def run(job: Models, progress: Progress) -> Result:
         lines.append("Architectures, with their options:")
         for name in architecture_names():
             summary, options = registry.architecture(name).summary, registry.default_options(name)
-            records.append({"kind": "architecture", "name": name, "summary": summary, "options": options})
-            lines += [f"  {name}: {summary}", "      " + " ".join(f"{k}={v}" for k, v in options.items())]
+            records.append(
+                {"kind": "architecture", "name": name, "summary": summary, "options": options}
+            )
+            lines += [
+                f"  {name}: {summary}",
+                "      " + " ".join(f"{k}={v}" for k, v in options.items()),
+            ]
     return Result("\n".join(lines), records=records)
 
 

@@ -17,10 +17,14 @@ from ..training.settings import architecture_options, parse_pairs
 
 def run(job: Import, progress: Progress) -> Result:
     require_replaceable(job.out)
-    species = [SpeciesNames().name_or_written(name) for name in job.species] or list(STPCTLS_SPECIES)
+    species = [SpeciesNames().name_or_written(name) for name in job.species] or list(
+        STPCTLS_SPECIES
+    )
     if len(set(species)) < len(species):
         raise InputError(f"The species {', '.join(species)} are not all different. List each once.")
-    options = architecture_options(job.arch, parse_pairs(job.set, registry.default_options(job.arch)))
+    options = architecture_options(
+        job.arch, parse_pairs(job.set, registry.default_options(job.arch))
+    )
     card = Card(sensor="taken to be terrestrial", data=f"imported from {job.file.name}")
     save_model(import_checkpoint(job.file, job.arch, species, options, card), job.out)
     warning = "An imported model is not calibrated. `silvakey calibrate` does that on your trees."

@@ -24,8 +24,14 @@ def run(job: Predict, progress: Progress) -> Result:
     named = name_tree_set(job, progress, labelled=False)
     row = _submission_row if job.submission else prediction_row
     with replacing(job.out) as scratch:
-        write_csv(scratch, _SUBMISSION if job.submission else COLUMNS, map(row, named.entries, named.namings))
-    summary = f"{len(named.entries)} trees were named on {named.model['device']}. They are in {job.out}"
+        write_csv(
+            scratch,
+            _SUBMISSION if job.submission else COLUMNS,
+            map(row, named.entries, named.namings),
+        )
+    summary = (
+        f"{len(named.entries)} trees were named on {named.model['device']}. They are in {job.out}"
+    )
     warnings = named.warnings + decline_warnings(named.namings)
     return Result(summary, {"out": str(job.out)}, warnings=warnings, simulated=named.simulated)
 
@@ -43,4 +49,6 @@ def _require_replaceable(path: Path) -> None:
     headers = tuple(",".join(columns).encode() for columns in (COLUMNS, _SUBMISSION))
     with path.open("rb") as file:
         if file.readline(200).strip() not in (*headers, b""):
-            raise InputError(f"{path} exists, and holds no earlier predictions. Choose another name.")
+            raise InputError(
+                f"{path} exists, and holds no earlier predictions. Choose another name."
+            )

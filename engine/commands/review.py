@@ -30,9 +30,13 @@ def run(job: Review, progress: Progress) -> Result:
             progress.advance(len(features) / len(trees))
     namings = [tree.naming for tree in trees if tree.naming]
     # A model that declines most of the plot has no opinion worth following.
-    useful = len(namings) == len(trees) and 2 * sum(n.species == "unknown" for n in namings) < len(trees)
+    useful = len(namings) == len(trees) and 2 * sum(n.species == "unknown" for n in namings) < len(
+        trees
+    )
     margins = np.array([margin_of(naming) for naming in namings]) if useful else None
-    order = teaching_order(np.array(features), margins, np.array([bool(t.label) for t in trees], bool))
+    order = teaching_order(
+        np.array(features), margins, np.array([bool(t.label) for t in trees], bool)
+    )
     queue = sorted((trees[at] for at in order), key=lambda tree: "few_points" in tree.flags)
     field = [asdict(m.field) | {"tree": m.tree and m.tree.id} for m in stored.matches(as_run=False)]
     return Result("", records=[{"queue": [tree.id for tree in queue], "field": field}])

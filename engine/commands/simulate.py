@@ -29,4 +29,6 @@ def run(job: Simulate, progress: Progress) -> Result:
         write_csv(publication.staging / "trees.csv", list(rows[0]), rows)
         publication.commit()
     files = {"out": str(job.out), "list": str(job.out / "trees.csv")}
-    return Result(f"{len(rows)} simulated trees are listed in {files['list']}", files, simulated=True)
+    return Result(
+        f"{len(rows)} simulated trees are listed in {files['list']}", files, simulated=True
+    )

@@ -30,6 +30,10 @@ from ..training.preview import preview
 from ..training.settings import make_plan, parse_pairs, settable
 from ..training.splits import keeps_plots_together, make_folds
 
+_NO_TEST = (
+    "These trees also served to select or calibrate the model. For an independent score, leave "
+    "plots out, or use `silvakey compare`."
+)
 
 
 def run(job: Train, progress: Progress) -> Result:
@@ -80,7 +84,7 @@ def run(job: Train, progress: Progress) -> Result:
             kind="Training report",
             title=model.name,
             what="test trees" if test else "validation trees" if plan else "cross-validated trees",
-            caveat="" if test else "These trees also served to select or calibrate the model. For an independent score, leave plots out, or use `silvakey compare`.",
+            caveat="" if test else _NO_TEST,
             curves=learning_curves({job.arch or "": fitted.curves}),
             preview=picture,
             model={"name": model.name, "species": model.species, "card": asdict(card)},
@@ -90,36 +94,68 @@ def run(job: Train, progress: Progress) -> Result:
         save_model(model, job.out)
     fitted.discard_checkpoints()
     names = {"validation": "Validation" if plan else "Cross-validated", "test": "Test"}
-    lines = [f"{names[part]} accuracy: {f['accuracy']:.1%} on {f['trees']} trees." for part, f in figures.items() if f["trees"]]
+    lines = [
+        f"{names[part]} accuracy: {f['accuracy']:.1%} on {f['trees']} trees."
+        for part, f in figures.items()
+        if f["trees"]
+    ]
     summary = "\n".join([*lines, f"The model is {job.out}, and its report {page}"])
-    return Result(summary, {"out": str(job.out), "report": str(page)}, [figures], warnings, simulated=trees.simulated)
+    return Result(
+        summary,
+        {"out": str(job.out), "report": str(page)},
+        [figures],
+        warnings,
+        simulated=trees.simulated,
+    )
 
 
-def _scores(fitted: Fitted, trees: PreparedTrees, test: PreparedTrees | None) -> dict[str, dict[str, Any]]:
+def _scores(
+    fitted: Fitted, trees: PreparedTrees, test: PreparedTrees | None
+) -> dict[str, dict[str, Any]]:
     namer, held_out = Namer(fitted.model), trees[fitted.validated]
     unseen = np.full(1, -1)  # each was named by a member that had not seen it
     namings = [
         namer.answer(logits, 0.0, observed, unseen)
         for logits, observed in zip(fitted.logits, held_out.observed, strict=True)
     ]
-    scores = {"validation": score_trees([e.species for e in held_out.entries], namings, trees.species)}
+    scores = {
+        "validation": score_trees([e.species for e in held_out.entries], namings, trees.species)
+    }
     if test:
         namings = namer.name_prepared(test.views, test.observed, test.marks)
-        scores["test"] = score_trees([entry.species for entry in test.entries], namings, trees.species)
+        scores["test"] = score_trees(
+            [entry.species for entry in test.entries], namings, trees.species
+        )
     return scores
 
 
 def _figures(scores: dict[str, Any]) -> dict[str, Any]:
     guess = scores["best_guess"]
-    figures = {"accuracy": guess["overall_accuracy"], "balanced_accuracy": guess["balanced_accuracy"], "calibration_error": scores["calibration_error"]}
-    return {"trees": scores["scored_trees"]} | {name: value and round(value, 4) for name, value in figures.items()}
+    figures = {
+        "accuracy": guess["overall_accuracy"],
+        "balanced_accuracy": guess["balanced_accuracy"],
+        "calibration_error": scores["calibration_error"],
+    }
+    return {"trees": scores["scored_trees"]} | {
+        name: value and round(value, 4) for name, value in figures.items()
+    }
 
 
-def _card(job: Train, trees: TreeSet, base: Model | None, simulated: bool, figures: dict[str, Any]) -> Card:
+def _card(
+    job: Train, trees: TreeSet, base: Model | None, simulated: bool, figures: dict[str, Any]
+) -> Card:
     data = f"{'simulated: ' * simulated}{counts_text(trees)}"
     data += f"; adapted from {base.name}" if base else ""
     licence = job.licence or (base.card.licence if base else "")
-    return Card(job.sensor, job.region, f"{data}; {job.credit}" if job.credit else data, licence, simulated, _command(job), figures)
+    return Card(
+        job.sensor,
+        job.region,
+        f"{data}; {job.credit}" if job.credit else data,
+        licence,
+        simulated,
+        _command(job),
+        figures,
+    )
 
 
 def _command(job: Train) -> str:
@@ -130,7 +166,9 @@ def _command(job: Train) -> str:
         if value and value != described.default and name != "device":
             words += [] if described.positional else ["--" + name.rstrip("_").replace("_", "-")]
             is_file = isinstance(value, Path) or name == "from_"
-            words += [Path(value).name] if is_file else map(str, value if described.many else [value])
+            words += (
+                [Path(value).name] if is_file else map(str, value if described.many else [value])
+            )
     return shlex.join(words)
 
 

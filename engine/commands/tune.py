@@ -32,7 +32,9 @@ _FILES = {"report": "report.html", "table": "trials.csv", "best": "best.json"}
 def run(job: Tune, progress: Progress) -> Result:
     fixed, device = parse_pairs(job.set, settable(job.arch)), choose_device(job.device)
     plan, tree_set = make_plan(job.arch, job, fixed), training_and_test_trees(job)[0]
-    space = {k: v for k, v in registry.architecture(job.arch).search_space.items() if k not in fixed}
+    space = {
+        k: v for k, v in registry.architecture(job.arch).search_space.items() if k not in fixed
+    }
     if not space:
         raise InputError(f"Every option of {job.arch} is set, so nothing is left to search.")
     with publishing(job.out, "search", [job.trees]) as publication:
@@ -40,17 +42,23 @@ def run(job: Tune, progress: Progress) -> Result:
         with progress.stage("preparing", f"Preparing {counts_text(tree_set)}", 0.05):
             trees = prepare_trees(tree_set, plan.recipe, progress.advance)
         folds = validation_folds(trees, plan, job.split)
-        problem = fingerprint(trees.fingerprint, asdict(plan), space, [fold.tolist() for fold in folds])
+        problem = fingerprint(
+            trees.fingerprint, asdict(plan), space, [fold.tolist() for fold in folds]
+        )
         trials = search.read_trials(job.out / _STATE, problem)
 
         def accuracy(options: dict[str, Any]) -> float:
             trial = replace(plan, options=plan.options | options)
-            fitted = fit_model(trees, trial, folds, device.torch, lambda done, _: progress.advance(done))
+            fitted = fit_model(
+                trees, trial, folds, device.torch, lambda done, _: progress.advance(done)
+            )
             fitted.discard_checkpoints()
             return float(np.mean(fitted.logits.argmax(axis=1) == trees.labels[fitted.validated]))
 
         while len(trials) < job.trials:
-            with progress.stage("", f"Trial {len(trials) + 1} of {job.trials}", (len(trials) + 1) / job.trials):
+            with progress.stage(
+                "", f"Trial {len(trials) + 1} of {job.trials}", (len(trials) + 1) / job.trials
+            ):
                 trials.append(search.next_trial(space, trials, job.seed, accuracy))
             search.write_trials(publication.staging / _STATE, problem, trials)
             publication.commit(keep_others=True)
@@ -64,10 +72,15 @@ def run(job: Tune, progress: Progress) -> Result:
 def _write_results(
     folder: Path, job: Tune, space: dict[str, Any], trials: list[search.Trial], simulated: bool
 ) -> dict[str, Any]:
-    rows = [{"trial": n, "accuracy": t["accuracy"], **t["options"]} for n, t in enumerate(trials, 1)]
+    rows = [
+        {"trial": n, "accuracy": t["accuracy"], **t["options"]} for n, t in enumerate(trials, 1)
+    ]
     scores, shares = [trial["accuracy"] for trial in trials], search.fanova(space, trials)
     best = max(trials, key=lambda trial: trial["accuracy"])
-    best = best | {"set": " ".join(f"{k}={v}" for k, v in best["options"].items()), "importances": shares}
+    best = best | {
+        "set": " ".join(f"{k}={v}" for k, v in best["options"].items()),
+        "importances": shares,
+    }
     write_csv(folder / _FILES["table"], list(rows[0]), rows)
     write_json(folder / _FILES["best"], best)
     write_page(
@@ -75,8 +88,11 @@ def _write_results(
         "experiment.html",
         kind="Search",
         title=f"{job.arch} on {job.trees.name}",
-        method="These trees chose the options, so the best accuracy is too high for new ones. Score it on plots that were left out.",
-        table=experiment_page.shown_table(sorted(rows, key=lambda row: -row["accuracy"]), list(rows[0])),
+        method="These trees chose the options, so the best accuracy is too high for new ones. "
+        "Score it on plots that were left out.",
+        table=experiment_page.shown_table(
+            sorted(rows, key=lambda row: -row["accuracy"]), list(rows[0])
+        ),
         pictures={
             "History": experiment_page.history(scores),
             "Contours": experiment_page.contours(rows, scores, list(shares or space)),

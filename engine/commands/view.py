@@ -23,12 +23,18 @@ def run(job: View, progress: Progress) -> Result:
     if not trees:
         raise InputError(f"{job.run} has no trees to show.")
     if find_spec("open3d") is None:
-        raise InputError("The 3D viewer needs Open3D. Install SilvaKey's extra `view`, or pip install open3d.")
+        raise InputError(
+            "The 3D viewer needs Open3D. Install SilvaKey's extra `view`, or pip install open3d."
+        )
     import open3d
 
     viewer = open3d.visualization.Visualizer()
-    if not viewer.create_window(f"SilvaKey: {job.run.name}" + (f", tree {job.tree}" if job.tree else "")):
-        raise InputError("Open3D could not open a window. It needs a screen with OpenGL; the dock does not.")
+    if not viewer.create_window(
+        f"SilvaKey: {job.run.name}" + (f", tree {job.tree}" if job.tree else "")
+    ):
+        raise InputError(
+            "Open3D could not open a window. It needs a screen with OpenGL; the dock does not."
+        )
     viewer.add_geometry(geometry(stored, [tree.id for tree in trees]))
     viewer.get_render_option().point_size = 2
     viewer.get_view_control().set_up([0, 0, 1])
@@ -45,7 +51,10 @@ def geometry(run: Run, ids: list[int]) -> Any:
     step, colours = sum(run.trees[id].points for id in ids) // _MOST_POINTS + 1, run.colours()
     parts = [run.cloud(run.rows(run.trees[id])[::step]).xyz for id in ids]
     shades = [
-        np.outer(0.45 + 0.55 * (xyz[:, 2] - xyz[:, 2].min()) / (np.ptp(xyz[:, 2]) or 1), ImageColor.getrgb(colours[run.trees[id].species]))
+        np.outer(
+            0.45 + 0.55 * (xyz[:, 2] - xyz[:, 2].min()) / (np.ptp(xyz[:, 2]) or 1),
+            ImageColor.getrgb(colours[run.trees[id].species]),
+        )
         for id, xyz in zip(ids, parts, strict=True)
     ]
     xyz = np.vstack(parts)

@@ -32,12 +32,16 @@ def align(truth: Truth, trees: Sequence[TreeRecord]) -> Truth:
     field, circles, alignments = list(truth.trees), list(truth.circles), []
     for plot in dict.fromkeys(tree.plot for tree in field):
         own = [tree for tree in field if tree.plot == plot]
-        centre = np.mean([tree.xy for tree in own], axis=0)
+        centre = np.array([tree.xy for tree in own]).mean(axis=0)
         alignment = replace(_estimate(own, centre, trees, truth.source), plot=plot)
         alignments.append(alignment)
 
-        def moved(xy: list[float] | None, by: Alignment = alignment, about: Floats = centre) -> list[float]:
-            return (_turned(np.subtract([xy], about), by.degrees)[0] + about + [by.dx, by.dy]).tolist()
+        def moved(
+            xy: list[float] | None, by: Alignment = alignment, about: Floats = centre
+        ) -> list[float]:
+            return (
+                _turned(np.array([xy]) - about, by.degrees)[0] + about + [by.dx, by.dy]
+            ).tolist()
 
         if alignment.applied:
             field = [replace(t, xy=moved(t.xy)) if t.plot == plot else t for t in field]
@@ -56,10 +60,17 @@ class _Pairing:
     def votes(self, places: Floats, spread: float) -> Floats:
         """The fit for every shift on a grid, with no shift in the middle."""
         reach = MOST_SHIFT + 2 * spread
-        pairs = KDTree(places).sparse_distance_matrix(KDTree(self.found), reach, p=np.inf, output_type="ndarray")
+        pairs = KDTree(places).sparse_distance_matrix(
+            KDTree(self.found), reach, p=np.inf, output_type="ndarray"
+        )
         edges = np.arange(-reach - _BIN / 2, reach + _BIN, _BIN)
         shifts = self.found[pairs["j"]] - places[pairs["i"]]
-        grid = np.histogram2d(*shifts.T, [edges, edges], weights=self.likeness[pairs["i"], pairs["j"]])[0]
+        grid = np.histogram2d(
+            shifts[:, 0],
+            shifts[:, 1],
+            [edges, edges],
+            weights=self.likeness[pairs["i"], pairs["j"]],
+        )[0]
         rim = round(2 * spread / _BIN)
         return gaussian_filter(grid, spread / _BIN, mode="constant")[rim:-rim, rim:-rim]
 
@@ -67,7 +78,9 @@ class _Pairing:
         """The best fit, and its dx, dy and degrees."""
         grids = np.stack([self.votes(_turned(places, turn), _SPREAD) for turn in self.turns])
         turn, x, y = np.unravel_index(grids.argmax(), grids.shape)
-        return float(grids.max()), np.array([x * _BIN - MOST_SHIFT, y * _BIN - MOST_SHIFT, self.turns[turn]])
+        return float(grids.max()), np.array(
+            [x * _BIN - MOST_SHIFT, y * _BIN - MOST_SHIFT, self.turns[turn]]
+        )
 
     def fit(self, places: Floats, move: Floats, spread: float = _SPREAD) -> float:
         moved = _turned(places, move[2]) + move[:2]
@@ -75,8 +88,10 @@ class _Pairing:
         return float((self.likeness * np.exp(-squares / (2 * spread**2))).max(axis=1).sum())
 
 
-def _estimate(field: list[FieldTree], centre: Floats, trees: Sequence[TreeRecord], source: str) -> Alignment:
-    field = sorted(field, key=lambda tree: np.hypot(*np.subtract(tree.xy, centre)))[:_MOST_TREES]
+def _estimate(
+    field: list[FieldTree], centre: Floats, trees: Sequence[TreeRecord], source: str
+) -> Alignment:
+    field = sorted(field, key=lambda tree: np.hypot(*(np.array(tree.xy) - centre)))[:_MOST_TREES]
     places = np.array([tree.xy for tree in field]) - centre
     extent = max(float(np.linalg.norm(places, axis=1).max()), 1.0)
     trees = [t for t in trees if np.hypot(*(t.position - centre)) < extent + 1.5 * MOST_SHIFT]
@@ -88,14 +103,19 @@ def _estimate(field: list[FieldTree], centre: Floats, trees: Sequence[TreeRecord
     found = np.array([tree.position for tree in trees]) - centre
     pairing = _Pairing(found, likeness, np.linspace(-MOST_TURN, MOST_TURN, 2 * steps + 1))
 
-    copies = [_turned(places * [side, 1], turn) for side in (1, -1) for turn in range(0, 360, 30)][1:]
+    copies = [_turned(places * [side, 1], turn) for side in (1, -1) for turn in range(0, 360, 30)][
+        1:
+    ]
     best, start = pairing.search(places)
     lead = _lead(best, [pairing.search(copy)[0] for copy in copies])
     still = np.zeros(3)
     if lead >= _CLEAR_LEAD:
         simplex = start + np.vstack([still, np.eye(3) * 0.5])
         move = minimize(
-            lambda move: -pairing.fit(places, move), start, method="Nelder-Mead", options={"initial_simplex": simplex}
+            lambda move: -pairing.fit(places, move),
+            start,
+            method="Nelder-Mead",
+            options={"initial_simplex": simplex},
         ).x
         if pairing.fit(places, move) > _WORTHWHILE * pairing.fit(places, still):
             dx, dy, degrees = move.round(2).tolist()

@@ -20,7 +20,9 @@ class Zone:
 
 
 class Coverage:
-    def __init__(self, truth: Truth, boundary: shapely.Geometry | None, trees: Sequence[TreeRecord]) -> None:
+    def __init__(
+        self, truth: Truth, boundary: shapely.Geometry | None, trees: Sequence[TreeRecord]
+    ) -> None:
         field = [tree for tree in truth.trees if not tree.outside]
         thinnest = min((tree.dbh_cm for tree in field if tree.dbh_cm), default=0.0)
         self.min_dbh = thinnest if truth.min_dbh is None else truth.min_dbh
@@ -30,8 +32,12 @@ class Coverage:
         elif boundary:
             self.zones = [Zone(boundary, self.min_dbh)]
         else:
-            plots = [[t.xy for t in field if t.plot == plot and t.xy] for plot in {t.plot for t in field}]
-            self.zones = [Zone(shapely.multipoints(xy).convex_hull, self.min_dbh) for xy in plots if xy]
+            plots = [
+                [t.xy for t in field if t.plot == plot and t.xy] for plot in {t.plot for t in field}
+            ]
+            self.zones = [
+                Zone(shapely.multipoints(xy).convex_hull, self.min_dbh) for xy in plots if xy
+            ]
         self.area = shapely.union_all([zone.shape for zone in self.zones])
 
         heights, errors = expected_heights(field, trees)

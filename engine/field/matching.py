@@ -62,7 +62,10 @@ def _assign(field: list[FieldTree], trees: list[TreeRecord]) -> dict[str, Match]
     # Each field tree has a column of its own, which stands for being missed.
     own = np.arange(len(field))
     graph = csr_array(
-        (np.append(costs, np.full(len(field), _GATE)) + 1, (np.append(rows, own), np.append(columns, len(trees) + own))),
+        (
+            np.append(costs, np.full(len(field), _GATE)) + 1,
+            (np.append(rows, own), np.append(columns, len(trees) + own)),
+        ),
         shape=(len(field), len(trees) + len(field)),
     )
     chosen = min_weight_full_bipartite_matching(graph)[1]

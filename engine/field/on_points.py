@@ -46,7 +46,9 @@ class PointTruth:
         xyz, trees = self._scan.read().xyz, []
         for own, species in zip(self._members, self._species, strict=True):
             ids, counts = np.unique(owners[own], return_counts=True)
-            hits = [id for id, n in zip(ids, counts, strict=True) if id and 3 * n > len(own) + sizes[id]]
+            hits = [
+                id for id, n in zip(ids, counts, strict=True) if id and 3 * n > len(own) + sizes[id]
+            ]
             tree = FieldTree(
                 id=str(self._ids[own[0]]),
                 species=species.name or species.written,
@@ -58,4 +60,10 @@ class PointTruth:
             trees.append(tree)
         notes = [f"The species codes {listing(self._unknown)} are unknown, and not scored."]
         source = f"{self._scan.path.name}: {self._options.truth_id}, {self._options.truth_species}"
-        return Truth(source, trees, notes=notes * bool(self._unknown), survey=self._options.survey, on_points=True)
+        return Truth(
+            source,
+            trees,
+            notes=notes * bool(self._unknown),
+            survey=self._options.survey,
+            on_points=True,
+        )

@@ -42,9 +42,13 @@ def place_sheet(
         parse_crs(options.field_crs)
     plots = [each for each in sheet.plot_ids if plot_key(each) == plot_key(plot or cloud_name)]
     if plot and not plots and sheet.plot_ids != [""]:
-        raise InputError(f"{sheet.path} has no plot '{plot}'. Its plots are {listing(sheet.plot_ids)}.")
+        raise InputError(
+            f"{sheet.path} has no plot '{plot}'. Its plots are {listing(sheet.plot_ids)}."
+        )
     rows = [row for row in sheet.rows if not plots or row.tree.plot in plots]
-    truth = Truth(sheet.path.name, [], notes=sheet.notes, survey=options.survey, min_dbh=options.min_dbh)
+    truth = Truth(
+        sheet.path.name, [], notes=sheet.notes, survey=options.survey, min_dbh=options.min_dbh
+    )
     several = len({row.tree.plot for row in rows}) > 1
     if rows[0].tree.tree_id is not None:
         if several:
@@ -66,8 +70,12 @@ def place_sheet(
         raise _elsewhere(sheet, places[0], frame, area)
 
     trees = [
-        replace(row.tree, xy=at, id=f"{row.tree.plot}/{row.tree.id}" if len(chosen) > 1 else row.tree.id)
-        for row, at in zip(rows, np.nan_to_num(xy, posinf=1e9, neginf=-1e9).round(3).tolist(), strict=True)
+        replace(
+            row.tree, xy=at, id=f"{row.tree.plot}/{row.tree.id}" if len(chosen) > 1 else row.tree.id
+        )
+        for row, at in zip(
+            rows, np.nan_to_num(xy, posinf=1e9, neginf=-1e9).round(3).tolist(), strict=True
+        )
         if row.tree.plot in chosen
     ]
     circles = [
@@ -83,7 +91,11 @@ def _anchor(row: SheetRow, sheet: Sheet, centre: Sequence[float], several: bool)
     """The tree's own place, or the centre that it was measured from."""
     if row.place:
         return row.place
-    listed = {p.centre for p in sheet.plots if plot_key(p.plot) == plot_key(row.tree.plot) or not row.tree.plot}
+    listed = {
+        p.centre
+        for p in sheet.plots
+        if plot_key(p.plot) == plot_key(row.tree.plot) or not row.tree.plot
+    }
     if len(listed) == 1:
         return listed.pop()
     if len(centre) == 2 and several:
@@ -104,7 +116,9 @@ class _Reading:
         self._frame, self._swapped, self._crs = frame, swapped, crs
 
     def __call__(self, places: Sequence[Place]) -> Floats:
-        xy = np.array([(place.y, place.x) if self._swapped else (place.x, place.y) for place in places])
+        xy = np.array(
+            [(place.y, place.x) if self._swapped else (place.x, place.y) for place in places]
+        )
         systems = np.array([place.crs or self._crs or "" for place in places])
         for crs in set(systems):
             xy[systems == crs] = self._frame.from_crs(xy[systems == crs], crs)
@@ -127,7 +141,9 @@ def _readings(sheet: Sheet, places: list[Place], frame: Frame) -> list[_Reading]
 
 
 def _which_plot(sheet: Sheet) -> InputError:
-    return InputError(f"{sheet.path} holds the plots {listing(sheet.plot_ids)}. Choose with --plot.")
+    return InputError(
+        f"{sheet.path} holds the plots {listing(sheet.plot_ids)}. Choose with --plot."
+    )
 
 
 def _elsewhere(sheet: Sheet, place: Place, frame: Frame, area: shapely.Geometry) -> InputError:

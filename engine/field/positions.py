@@ -50,7 +50,9 @@ def read_place(table: Table, row: int, crs: str | None, centre: bool = False) ->
     if x is None or y is None:
         return None
     if in_degrees and (abs(x) > 180 or abs(y) > 90):
-        raise InputError(f"{table.place(row)}: {y:g}, {x:g} is no latitude and longitude. Correct it.")
+        raise InputError(
+            f"{table.place(row)}: {y:g}, {x:g} is no latitude and longitude. Correct it."
+        )
     return Place(x, y, WGS84 if in_degrees else crs or table.grid.crs)
 
 
@@ -102,7 +104,9 @@ def _mostly_distinct(table: Table, pair: tuple[str, str]) -> bool:
 
 def _slope(table: Table, row: int) -> float:
     in_percent = table.column("slope").unit in words.PERCENT
-    slope = table.number(row, "slope", dict.fromkeys(words.PERCENT, 1.0) if in_percent else words.DEGREES)
+    slope = table.number(
+        row, "slope", dict.fromkeys(words.PERCENT, 1.0) if in_percent else words.DEGREES
+    )
     if slope is None or (not in_percent and abs(slope) >= 90):
         raise InputError(
             f"{table.place(row)} has a slope distance, so it needs its slope: in degrees from "

@@ -75,12 +75,16 @@ def _mapping(pairs: tuple[str, ...]) -> dict[str, str]:
     for pair in pairs:
         role, equals, header = (part.strip() for part in pair.partition("="))
         if not equals or role.lower() not in words.COLUMNS:
-            raise InputError(f"'{pair}' is not role=column with one of: {', '.join(words.COLUMNS)}.")
+            raise InputError(
+                f"'{pair}' is not role=column with one of: {', '.join(words.COLUMNS)}."
+            )
         mapping[role.lower()] = header
     return mapping
 
 
-def _add_trees(sheet: Sheet, table: Table, names: SpeciesNames, options: SheetOptions, plot: str) -> None:
+def _add_trees(
+    sheet: Sheet, table: Table, names: SpeciesNames, options: SheetOptions, plot: str
+) -> None:
     kind, unplaced, first = kind_of_position(table), [], len(sheet.rows)
     sheet.columns |= {role: columns[0].header for role, columns in table.candidates.items()}
     odd_statuses: set[str] = set()
@@ -99,7 +103,9 @@ def _add_trees(sheet: Sheet, table: Table, names: SpeciesNames, options: SheetOp
         written = table.text(row, "species")
         written = "" if written.lower() in MISSING else written
         resolved = names.resolve(written).name if written else None
-        dbh = table.number(row, "dbh", words.CENTIMETRES) or table.number(row, "girth", words.GIRTH_AS_DBH)
+        dbh = table.number(row, "dbh", words.CENTIMETRES) or table.number(
+            row, "girth", words.GIRTH_AS_DBH
+        )
         tree = FieldTree(
             id=table.text(row, "id") or table.text(row, "tree_id") or f"row {row}",
             species=resolved or " ".join(written.split()) or "not recorded",
@@ -117,7 +123,9 @@ def _add_trees(sheet: Sheet, table: Table, names: SpeciesNames, options: SheetOp
         sheet.plots += plot_rows(table, options.field_crs)
     _check_units(table, [row.tree for row in sheet.rows[first:]])
     if unplaced:
-        sheet.notes.append(f"{table.place()}: no position in row {listing(unplaced, 30)}, so not used.")
+        sheet.notes.append(
+            f"{table.place()}: no position in row {listing(unplaced, 30)}, so not used."
+        )
     if odd_statuses:
         sheet.notes.append(
             f"{table.place()}: trees whose status is {listing(sorted(odd_statuses))} were taken "
@@ -146,7 +154,9 @@ def _is_dead(table: Table, row: int, odd: set[str]) -> bool:
         written = table.text(row, role)
         if name_key(written) in map(name_key, dead.split(",")):
             return True
-        if written.lower() not in MISSING and name_key(written) not in map(name_key, alive.split(",")):
+        if written.lower() not in MISSING and name_key(written) not in map(
+            name_key, alive.split(",")
+        ):
             odd.add(f"'{written}'")
     return False
 
@@ -158,7 +168,12 @@ def _check_units(table: Table, trees: list[FieldTree]) -> None:
         "height": ([tree.height for tree in trees if tree.height], 0.3, 90, "dm"),
     }
     for role, (values, low, high, example) in sizes.items():
-        if role in table and values and not table.column(role).unit and not low < median(values) < high:
+        if (
+            role in table
+            and values
+            and not table.column(role).unit
+            and not low < median(values) < high
+        ):
             header = table.column(role).header
             raise InputError(
                 f"{table.place()}: the unit of '{header}' is not clear, since a typical value is "
@@ -182,7 +197,9 @@ def _species_notes(sheet: Sheet, names: SpeciesNames) -> list[str]:
     blank = unknown.pop("not recorded", 0)
     notes = [f"{sheet.path}: {blank} trees have no species, so theirs is not scored."] * bool(blank)
     if unknown:
-        listed = "; ".join(f"{names.resolve(name)}, {n} trees" for name, n in unknown.most_common(30))
+        listed = "; ".join(
+            f"{names.resolve(name)}, {n} trees" for name, n in unknown.most_common(30)
+        )
         notes.append(
             f"{sheet.path}: {listed}. Their species is not scored. Correct the names, or list "
             "them in your own species codes."

@@ -11,7 +11,9 @@ from ..jobs.run_store import TreeRecord
 from .truth import FieldTree
 
 
-def expected_heights(field: Sequence[FieldTree], trees: Sequence[TreeRecord]) -> tuple[Floats, Floats]:
+def expected_heights(
+    field: Sequence[FieldTree], trees: Sequence[TreeRecord]
+) -> tuple[Floats, Floats]:
     """A height for each field tree, and its standard error: infinite where nothing is known."""
     heights = np.array([tree.height or np.nan for tree in field], float)
     errors = 1.0 + 0.07 * heights
@@ -20,7 +22,10 @@ def expected_heights(field: Sequence[FieldTree], trees: Sequence[TreeRecord]) ->
     canopy = float(np.quantile([tree.height for tree in trees], 0.85)) if trees else 20.0
     if guessed.any():
         # Without a curve of its own, the sheet's thick trees are taken to be the scan's tall ones.
-        curve = height_curve(field) or (0.5, np.log(max(canopy, 1)) - 0.5 * np.log(np.nanquantile(dbh, 0.85)))
+        curve = height_curve(field) or (
+            0.5,
+            np.log(max(canopy, 1)) - 0.5 * np.log(np.nanquantile(dbh, 0.85)),
+        )
         heights[guessed] = np.exp(np.polyval(curve, np.log(dbh[guessed])))
         errors[guessed] = 2.0 + 0.2 * heights[guessed]
     unknown = np.isnan(heights)
@@ -41,7 +46,9 @@ def size_misfit(
 ) -> Floats:
     """Squared standard errors in height and DBH, for pairs of a field tree and a found one."""
     heights, errors = expected_heights(field, trees)
-    found = np.array([np.nan if "height_uncertain" in t.flags else t.height for t in trees])[columns]
+    found = np.array([np.nan if "height_uncertain" in t.flags else t.height for t in trees])[
+        columns
+    ]
     in_height = np.nan_to_num(((found - heights[rows]) / errors[rows]) ** 2)
     taped = np.array([tree.dbh_cm or np.nan for tree in field])[rows]
     fitted = np.array([tree.dbh_cm or np.nan for tree in trees])[columns]

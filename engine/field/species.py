@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import difflib
 import re
 import unicodedata
@@ -11,7 +10,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from ..jobs.resources import RESOURCES
+from ..jobs.answers import NO_SPECIES
+from ..jobs.errors import InputError
+from ..jobs.resources import species_table
 
 _BINOMIAL = re.compile(r"([A-Z][a-z]{2,}) ((?:[x×] )?[a-z][a-z-]{2,})")
 _GENUS_ONLY = re.compile(r"(\w+)\s+(?:spp?|spec)\b\.?", re.IGNORECASE)
@@ -58,6 +59,16 @@ class SpeciesNames:
         return self.resolve(written).name or " ".join(written.split())
 
 
+def label_name(written: str) -> str:
+    """A person may name a species of their own, but a likely slip of the finger is refused."""
+    resolved = SpeciesNames().resolve(written)
+    if resolved.written.lower() in NO_SPECIES:
+        return resolved.written.lower()
+    if resolved.suggestions or not resolved.written:
+        raise InputError(f"{resolved}. Give the scientific name.")
+    return resolved.name or " ".join(written.split())
+
+
 def genus_label(species: str) -> str | None:
     genus = species.partition(" ")[0]
     return f"{genus} sp." if genus in _leaf_types() or _BINOMIAL.fullmatch(species) else None
@@ -95,14 +106,8 @@ def _lookup(written: str) -> tuple[str, ...]:
 
 
 @cache
-def _rows() -> list[dict[str, str]]:
-    with (RESOURCES / "species.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-@cache
 def _leaf_types() -> dict[str, str]:
-    return {row["scientific"].partition(" ")[0]: row["leaf"] for row in _rows()}
+    return {row["scientific"].partition(" ")[0]: row["leaf"] for row in species_table()}
 
 
 @cache
@@ -110,7 +115,7 @@ def _index() -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """Species by each listed name, and by the codes and short forms made from scientific names."""
     names: dict[str, set[str]] = defaultdict(set)
     derived: dict[str, set[str]] = defaultdict(set)
-    for row in _rows():
+    for row in species_table():
         genus, _, epithet = row["scientific"].partition(" ")
         species = row["scientific"] if epithet else f"{genus} sp."
         for column in ("scientific", "synonyms", "codes", "english", "german", "french"):

@@ -73,14 +73,20 @@ def read_card(path: Path) -> dict[str, Any]:
 def model_cards() -> dict[str, dict[str, Any]]:
     """Of every model that has a name."""
     return {name: read_card(path) for name, path in bundled_models().items()} | {
-        name: {"name": name, "species": list(STPCTLS_SPECIES), "architecture": source.architecture, **STPCTLS_CARD}
+        name: {
+            "name": name,
+            "species": list(STPCTLS_SPECIES),
+            "architecture": source.architecture,
+            **STPCTLS_CARD,
+        }
         for name, source in PUBLISHED_MODELS.items()
     }
 
 
 def card_lines(card: dict[str, Any]) -> dict[str, str]:
     scores = "; ".join(
-        f"{part} accuracy {figures['accuracy']:.1%} on {figures['trees']} {'simulated ' * card['simulated']}trees"
+        f"{part} accuracy {figures['accuracy']:.1%} on {figures['trees']} "
+        f"{'simulated ' * card['simulated']}trees"
         for part, figures in card["scores"].items()
         if figures["trees"]
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .job import Job
 from .model_jobs import Calibrate, Compare, Evaluate, Import, Models, Predict, Simulate, Train, Tune
 from .plot_jobs import Batch, Classify, Demo, Inspect, Label, Score, Segment, View
-from .review_jobs import Learn, Merge, Move, Preview, Refresh, Review, Split
+from .review_jobs import Learn, Merge, Move, Preview, Refresh, Resolve, Review, Split
 from .tool_jobs import Bench, Doctor
 
 
@@ -19,4 +19,4 @@ JOBS = _by_command(
     *(Doctor, Bench),
 )
 # The dock's requests. They are no commands of their own.
-DOCK_JOBS = _by_command(Preview, Review, Merge, Split, Move, Learn)
+DOCK_JOBS = _by_command(Preview, Resolve, Review, Merge, Split, Move, Learn)

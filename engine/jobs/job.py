@@ -15,7 +15,6 @@ from typing import Any, ClassVar, TypeVar
 
 from .errors import InputError
 
-
 AnyJob = TypeVar("AnyJob", bound="Job")
 
 

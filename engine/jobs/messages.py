@@ -1,7 +1,8 @@
 """The JSON lines that pass between QGIS and the engine.
 
 To the engine: `job` (command, parameters) and `cancel`. From it: any number of `progress`
-(fraction, text) and `trees` (crs, trees), then one `result`, `error` (message, details) or `cancelled`.
+(fraction, text) and `trees` (as they are named), then one `result`, `error`
+(message, details) or `cancelled`.
 """
 
 from __future__ import annotations

@@ -14,7 +14,9 @@ TreeListener = Callable[[dict[str, Any]], None]  # trees as they are named, with
 class Progress:
     """Tells a listener the fraction done, and keeps the seconds that each stage took."""
 
-    def __init__(self, listener: Listener | None = None, on_trees: TreeListener | None = None) -> None:
+    def __init__(
+        self, listener: Listener | None = None, on_trees: TreeListener | None = None
+    ) -> None:
         self._listener, self.on_trees = listener, on_trees
         self._start = self._end = 0.0
         self._text = ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,15 @@ RESOURCES = ROOT / "resources"
 
 def bundled_models() -> dict[str, Path]:
     return {path.stem: path for path in sorted((RESOURCES / "models").glob("*.safetensors"))}
+
+
+def species_table() -> list[dict[str, str]]:
+    with (RESOURCES / "species.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def scientific_names() -> list[str]:
+    return [row["scientific"] for row in species_table() if " " in row["scientific"]]
 
 
 def architecture_names() -> tuple[str, ...]:

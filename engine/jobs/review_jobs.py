@@ -37,6 +37,13 @@ class Preview(Job):
 
 
 @dataclass(frozen=True)
+class Resolve(Job):
+    """The scientific name of a species as someone typed it."""
+
+    name: str = parameter(Kind.TEXT, "Species", "Its name or code.", required=True)
+
+
+@dataclass(frozen=True)
 class Review(Job):
     """The order in which to review a run's trees, and their field records."""
 

@@ -13,6 +13,7 @@ from .journal import Edit, append_edit, in_force, read_journal
 
 FORMAT = 1
 RECORD, SURVEY = "run.json", "survey.json"
+MANIFEST = ".silvakey-files.json"
 TREES, POINTS = "store/trees.json", "store/points.bin"
 GROUND, FIELD = "store/ground.npy", "store/field.json"
 EDITS, JOURNAL = "edits", "edits/journal.jsonl"
@@ -99,6 +100,20 @@ class RunStore:
         """The trees as they are now, without what a person said is no tree."""
         return [tree for _, tree in sorted(self.trees.items()) if tree.label != NOT_A_TREE]
 
+    def species(self, declined: bool = True) -> list[str]:
+        """Every name that occurs, in an order that later edits only add to.
+
+        Without `declined`, those are left out that only a declining model used.
+        """
+        names = list((self.record["model"] or {}).get("species", []))
+        names += sorted({tree.species for tree in self.as_run.values()}) if declined else []
+        names += self.record["field_species"]
+        for edit in self.journal:
+            names += [edit.get("species"), *(label for _, label in edit.get("labels", ()))]
+            names += edit.get("model", {}).get("species", [])
+        names += sorted({tree.species for tree in self.trees.values()}) if declined else []
+        return [name for name in dict.fromkeys(names) if name]
+
     @property
     def next_id(self) -> int:
         added = (tree["id"] for edit in self.journal for tree in edit.get("add", ()))
@@ -107,13 +122,18 @@ class RunStore:
     @property
     def is_stale(self) -> bool:
         """Whether there are edits that the layers, tables and report do not show yet."""
-        return bool(_read(self.folder / RECORD)["edits"] != len(self.journal))
+        path = self.folder / RECORD
+        return path.is_file() and bool(_read(path)["edits"] != len(self.journal))
 
     def _apply(self, edit: Edit) -> None:
         trees = self.trees
         if edit["do"] == "label":
             for id in filter(trees.__contains__, edit["trees"]):
                 trees[id] = replace(trees[id], label=edit["species"])
+        elif edit["do"] == "accept":
+            trees.update(
+                {id: replace(trees[id], label=name) for id, name in edit["labels"] if id in trees}
+            )
         elif edit["do"] == "reshape":
             # A tree that keeps its id keeps its label, one given while it was reshaped too.
             labels = {id: trees.pop(id).label for id in edit["remove"] if id in trees}
@@ -137,6 +157,14 @@ def runs_in(folder: Path) -> list[Path]:
         return [folder]
     plots = _read(folder / SURVEY)["plots"] if (folder / SURVEY).is_file() else {}
     return [folder / plot for plot in plots if (folder / plot / RECORD).is_file()]
+
+
+def published_files(folder: Path) -> list[Path]:
+    """What SilvaKey wrote there. A manifest from elsewhere cannot reach outside its folder."""
+    names = _read(folder / MANIFEST)["files"] if (folder / MANIFEST).is_file() else []
+    return [
+        folder / name for name in names if folder.resolve() in (folder / name).resolve().parents
+    ]
 
 
 def survey_of(run: Path) -> Path | None:

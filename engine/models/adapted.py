@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from .descriptors import METRIC_POINTS, describe
-from .network import FittedModule, Network
+from .layers.few_shot import FewShotHead
+from .network import Network
 
 
 class Adapted(Network):
@@ -15,7 +16,7 @@ class Adapted(Network):
     def __init__(self, base: Network | None, base_channels: int) -> None:
         super().__init__()
         self.base, self.base_channels = base, base_channels
-        self.head = LinearHead()
+        self.head: FewShotHead = FewShotHead()
 
     def features(self, points: Tensor) -> Tensor:
         metrics = describe(points[:, -METRIC_POINTS:])
@@ -23,14 +24,3 @@ class Adapted(Network):
             return metrics
         learnt = self.base.features(points[:, :-METRIC_POINTS, : self.base_channels])
         return torch.cat([metrics, learnt], 1)
-
-
-class LinearHead(FittedModule):
-    weight: Tensor
-    bias: Tensor
-
-    def __init__(self) -> None:
-        super().__init__("weight", "bias")
-
-    def forward(self, features: Tensor) -> Tensor:
-        return nn.functional.linear(features, self.weight, self.bias)

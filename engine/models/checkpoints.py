@@ -62,4 +62,6 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
 
 def _renamed(tensors: dict[str, Tensor], names: Mapping[str, str]) -> dict[str, Tensor]:
     parts = ((name.rpartition("."), tensor) for name, tensor in tensors.items())
-    return {f"{names[layer]}.{leaf}": tensor for (layer, _, leaf), tensor in parts if layer in names}
+    return {
+        f"{names[layer]}.{leaf}": tensor for (layer, _, leaf), tensor in parts if layer in names
+    }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats
+from ..arrays import Floats, grid_cells, group_argmin
 from .recipes import METRIC_PARTS
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ METRIC_POINTS = sum(part.points for part in METRIC_PARTS)
 METRICS = 88  # per tree
 _LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _TEXTURE_POINTS = 512
+_SHELL_CELL = 0.4  # metres
 
 
 def describe(points: Tensor) -> Tensor:
@@ -72,15 +73,15 @@ def _tree_shape(whole: Floats) -> Floats:
 
 
 def _intensity(points: Floats) -> Floats:
-    # Logarithms, so that one scanner's brighter scale is a shift and not a stretch.
-    values = np.log1p(points[:, 3].clip(min=0))
-    upper = points[:, 2] >= np.median(points[:, 2])
+    """Of all points, and of the sunlit shell, where no pulse has been weakened on its way."""
+    values = points[:, 3]
+    shell = values[group_argmin(-points[:, 2], *grid_cells(points[:, :2], _SHELL_CELL))]
+    spreads = [each.std() / (abs(each.mean()) + 1e-9) for each in (values, shell)]
     return np.concatenate(
         [
             np.quantile(values, _LEVELS),
-            [values.mean(), values.std()],
-            _quantiles(values[upper], values, (0.25, 0.5, 0.75)),
-            _quantiles(values[~upper], values, (0.5,)),
+            np.quantile(shell, (0.25, 0.75)),
+            [values.mean(), shell.mean(), *spreads],
         ]
     )
 

@@ -32,6 +32,8 @@ def choose_device(wanted: str) -> Device:
     number = int(wanted.partition(":")[2] or 0)
     problem = cuda_problem(number)
     if problem is None:
+        # Convolutions default to a shorter mantissa, whose effect on real trees is unmeasured.
+        torch.backends.cudnn.allow_tf32 = False
         return Device(torch.device("cuda", number), torch.cuda.get_device_name(number))
     if wanted == "auto":
         return Device(torch.device("cpu"), problem)

@@ -47,7 +47,9 @@ def load_for_naming(
         "device": str(chosen),
     }
     lacking = [species for species in site if species not in loaded.species]
-    warning = f"{loaded.name} does not know {listing(lacking)}, and will miss or misname those trees."
+    warning = (
+        f"{loaded.name} does not know {listing(lacking)}, and will miss or misname those trees."
+    )
     return LoadedModel(Namer(loaded, site), description, [warning] * bool(lacking))
 
 
@@ -62,6 +64,8 @@ def _site_species(written: Sequence[str], model: Model, names: SpeciesNames) -> 
     for name in (part.strip() for each in written for part in each.split(",") if part.strip()):
         resolved = names.resolve(name)
         if name not in model.species and resolved.name is None:
-            raise InputError(f"Among the site's species, {resolved}. Give its scientific name, in quotes.")
+            raise InputError(
+                f"Among the site's species, {resolved}. Give its scientific name, in quotes."
+            )
         species.append(name if name in model.species else resolved.name or name)
     return species

@@ -63,9 +63,9 @@ class FittedModule(nn.Module):
         super().__init__()
         for name in buffers:
             self.register_buffer(name, torch.empty(0))
+        self.register_load_state_dict_pre_hook(FittedModule._fit_shapes)
 
-    def _load_from_state_dict(self, state: Any, prefix: str, *args: Any, **kwargs: Any) -> None:
+    def _fit_shapes(self, state: Mapping[str, Tensor], prefix: str, *_: object) -> None:
         for name in self._buffers:
             if prefix + name in state:
                 self._buffers[name] = torch.empty_like(state[prefix + name])
-        super()._load_from_state_dict(state, prefix, *args, **kwargs)

@@ -98,7 +98,7 @@ def voxel_reduced(points: Floats, target: int) -> Floats:
     """About `target` voxel centroids, found by refining the voxel size; fewer points stay."""
     if len(points) <= target + _TOLERANCE:
         return points
-    fine, coarse = 1e-5 * np.ptp(points[:, :3]), float(np.ptp(points[:, :3]))
+    fine, coarse = 1e-5 * float(np.ptp(points[:, :3])), float(np.ptp(points[:, :3]))
     size, reduced = coarse / 300, points
     for _ in range(12):
         voxel = voxelise(points[:, :3], size)[1]

@@ -81,7 +81,9 @@ def read_model(path: Path) -> Model:
     try:
         model = _assemble(path.stem, header, load(path.read_bytes()))
         # Whatever is inconsistent shows now, and not after a long segmentation.
-        probe = np.random.default_rng(0).normal(size=(1, model.recipe.points, model.recipe.channels))
+        probe = np.random.default_rng(0).normal(
+            size=(1, model.recipe.points, model.recipe.channels)
+        )
         if not np.isfinite(model.logits(probe)).all():
             raise ValueError("it gives no finite answer")
     except (InputError, LookupError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
@@ -92,7 +94,11 @@ def read_model(path: Path) -> Model:
 def _assemble(name: str, header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Model:
     blueprint, recipe = Blueprint.from_json(header["blueprint"]), Recipe.from_json(header["recipe"])
     species = [str(each) for each in header["species"]]
-    sizes = (header["members"], MOST_MEMBERS), (recipe.points, 2 * MOST_POINTS), (recipe.views, MOST_VIEWS)
+    sizes = (
+        (header["members"], MOST_MEMBERS),
+        (recipe.points, 2 * MOST_POINTS),
+        (recipe.views, MOST_VIEWS),
+    )
     if len(species) != blueprint.classes or not all(0 < size <= most for size, most in sizes):
         raise ValueError("a size is out of range")
     marks = tensors.pop("marks").numpy()
@@ -101,5 +107,7 @@ def _assemble(name: str, header: dict[str, Any], tensors: dict[str, torch.Tensor
     nn.ModuleList(members).load_state_dict(tensors, assign=True)
     stored = header["calibration"]
     calibration = Calibration(**{**stored, "conditions": Conditions(**stored["conditions"])})
-    model = Model(name, species, blueprint, recipe, members, calibration, Card(**header["card"]), marks)
+    model = Model(
+        name, species, blueprint, recipe, members, calibration, Card(**header["card"]), marks
+    )
     return model.to(torch.device("cpu"))

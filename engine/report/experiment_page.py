@@ -19,9 +19,18 @@ def shown_table(rows: Sequence[Row], columns: Sequence[str]) -> list[list[str]]:
             return "–"
         if column in _SHARES:
             return f"{value:.1%}"
-        return f"{value:,}" if type(value) is int else f"{value:.3g}" if isinstance(value, float) else str(value)
+        return (
+            f"{value:,}"
+            if type(value) is int
+            else f"{value:.3g}"
+            if isinstance(value, float)
+            else str(value)
+        )
 
-    return [[c.replace("_", " ") for c in columns], *([shown(c, row[c]) for c in columns] for row in rows)]
+    return [
+        [c.replace("_", " ") for c in columns],
+        *([shown(c, row[c]) for c in columns] for row in rows),
+    ]
 
 
 def text_table(table: Sequence[Sequence[str]]) -> str:
@@ -34,7 +43,9 @@ def sweep(rows: Sequence[Row], majority: float) -> str:
     ends = np.array([(row["accuracy_low"], row["accuracy_high"]) for row in rows]).T
     with chart(size=(7, 1 + 0.3 * len(rows))) as made:
         axes = made.axes[0]
-        axes.errorbar(accuracy, [row["name"] for row in rows], xerr=np.abs(ends - accuracy), fmt="o")
+        axes.errorbar(
+            accuracy, [row["name"] for row in rows], xerr=np.abs(ends - accuracy), fmt="o"
+        )
         axes.axvline(majority, color="grey", linestyle="--", label="the commonest species")
         axes.set(xlabel="Accuracy, with its 95% interval", ylim=(len(rows) - 0.5, -0.5))
         axes.legend(frameon=False)
@@ -73,16 +84,28 @@ def contours(trials: Sequence[Row], scores: Sequence[float], ranked: Sequence[st
         for axes, pair in zip(made.axes, pairs, strict=True):
             levels = [sorted({trial[name] for trial in trials}) for name in pair]
             places = np.array(
-                [[own.index(trial[name]) / max(len(own) - 1, 1) for name, own in zip(pair, levels, strict=True)] for trial in trials]
+                [
+                    [
+                        own.index(trial[name]) / max(len(own) - 1, 1)
+                        for name, own in zip(pair, levels, strict=True)
+                    ]
+                    for trial in trials
+                ]
             )
             grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 30)] * 2), -1)
-            surface = RBFInterpolator(places, scores, kernel="linear", smoothing=0.05)(grid.reshape(-1, 2))
-            filled = axes.contourf(grid[..., 0], grid[..., 1], surface.reshape(30, 30), cmap="cividis")
+            surface = RBFInterpolator(places, scores, kernel="linear", smoothing=0.05)(
+                grid.reshape(-1, 2)
+            )
+            filled = axes.contourf(
+                grid[..., 0], grid[..., 1], surface.reshape(30, 30), cmap="cividis"
+            )
             axes.scatter(*places.T, c="white", edgecolors="black", s=14, clip_on=False)
             axes.figure.colorbar(filled, format="%.2f")
             for axis, name, own in zip((axes.xaxis, axes.yaxis), pair, levels, strict=True):
                 step = len(own) // 7 + 1
                 labels = [f"{v:.2g}" if isinstance(v, float) else str(v) for v in own[::step]]
-                axis.set_ticks((np.arange(len(own)) / max(len(own) - 1, 1))[::step], labels, fontsize=7)
+                axis.set_ticks(
+                    (np.arange(len(own)) / max(len(own) - 1, 1))[::step], labels, fontsize=7
+                )
                 axis.set_label_text(name)
     return made.address

@@ -28,7 +28,9 @@ def side_view(xyz: Floats, colour: str) -> str:
     haze = 0.7 * xyz[:, 1:2] / extent[1]
     pixels = np.full((height, width, 3), 255, np.uint8)
     for down, right in np.ndindex(*[1 if len(xyz) > 3000 else 2] * 2):
-        pixels[rows + down, columns + right] = np.multiply(ImageColor.getrgb(colour), 0.8) * (1 - haze) + 255 * haze
+        pixels[rows + down, columns + right] = (
+            np.multiply(ImageColor.getrgb(colour), 0.8) * (1 - haze) + 255 * haze
+        )
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "png")
     return _address(buffer, "png")
@@ -42,12 +44,15 @@ class Chart:
 
 
 @contextmanager
-def chart(columns: int = 1, rows: int = 1, size: tuple[float, float] = (4.2, 3.0)) -> Iterator[Chart]:
+def chart(
+    columns: int = 1, rows: int = 1, size: tuple[float, float] = (4.2, 3.0)
+) -> Iterator[Chart]:
     import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
 
     style: Any = {
-        "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+        "axes.prop_cycle": cycler(color=PALETTE),
         "axes.spines.top": False,
         "axes.spines.right": False,
         "font.size": 9,
@@ -67,7 +72,11 @@ def learning_curves(curves: Mapping[str, Sequence[Sequence[Mapping[str, float]]]
     curves = {name: runs for name, runs in curves.items() if runs and "loss" in runs[0][0]}
     if not curves:
         return None
-    panels = {"loss": "Training loss", "accuracy": "Training accuracy", "validation_accuracy": "Validation accuracy"}
+    panels = {
+        "loss": "Training loss",
+        "accuracy": "Training accuracy",
+        "validation_accuracy": "Validation accuracy",
+    }
     with chart(3, size=(3.4, 2.8)) as made:
         for axes, (key, title) in zip(made.axes, panels.items(), strict=True):
             for name, runs in curves.items():

@@ -37,7 +37,11 @@ def score_species(plots: Sequence[Outcomes], over_plots: bool = False) -> dict[s
     named = [pair for plot in plots for pair in plot.named]
     missed = Counter(name for plot in plots for name in plot.missed)
     extra = Counter(name for plot in plots for name in plot.extra)
-    real = {truth for truth, _ in named} | set(missed) | {n.species for _, n in named if not n.declined}
+    real = (
+        {truth for truth, _ in named}
+        | set(missed)
+        | {n.species for _, n in named if not n.declined}
+    )
     labels = ordered(real) + sorted(({n.species for _, n in named} | set(extra)) - real)
     given = _matrices(plots, labels, lambda naming: naming.species)
     guess_labels = ordered(real | {naming.best_guess for _, naming in named})
@@ -70,7 +74,9 @@ def ordered(species: Iterable[str]) -> list[str]:
     return sorted(species, key=lambda name: (groups.get(leaf_type(name) or "", 2), name))
 
 
-def proportion(hits: Sequence[float], totals: Sequence[float], over_plots: bool) -> tuple[float | None, Interval]:
+def proportion(
+    hits: Sequence[float], totals: Sequence[float], over_plots: bool
+) -> tuple[float | None, Interval]:
     """From counts per plot. Wilson's interval, or a bootstrap of the plots."""
     hit, total = sum(hits), sum(totals)
     if total == 0:
@@ -79,7 +85,9 @@ def proportion(hits: Sequence[float], totals: Sequence[float], over_plots: bool)
         low, high = binomtest(round(hit), round(total)).proportion_ci(method="wilson")
         return hit / total, [round(float(low), 4), round(float(high), 4)]
     weights = plot_resamples(len(totals))
-    return hit / total, percentile_interval(_ratio(weights @ np.array(hits), weights @ np.array(totals)))
+    return hit / total, percentile_interval(
+        _ratio(weights @ np.array(hits), weights @ np.array(totals))
+    )
 
 
 def plot_resamples(plots: int) -> Floats:
@@ -125,15 +133,22 @@ def _matrices(plots: Sequence[Outcomes], labels: list[str], said: Any) -> Floats
 
 def _scores(by_plot: Floats, is_species: Mask, over_plots: bool) -> dict[str, Any]:
     counts = by_plot.sum(axis=0)
-    values = {name: float(v) if np.isfinite(v) else None for name, v in matrix_scores(counts, is_species).items()}
+    values = {
+        name: float(v) if np.isfinite(v) else None
+        for name, v in matrix_scores(counts, is_species).items()
+    }
     if counts.sum() == 0:
         return {**values, "intervals": dict.fromkeys(values)}
     if over_plots:
         resampled = np.tensordot(plot_resamples(len(by_plot)), by_plot, 1)
     else:
-        draws = np.random.default_rng(0).multinomial(counts.sum(), counts.ravel() / counts.sum(), _RESAMPLES)
+        draws = np.random.default_rng(0).multinomial(
+            counts.sum(), counts.ravel() / counts.sum(), _RESAMPLES
+        )
         resampled = draws.reshape(-1, *counts.shape) * 1.0
-    intervals = {name: percentile_interval(v) for name, v in matrix_scores(resampled, is_species).items()}
+    intervals = {
+        name: percentile_interval(v) for name, v in matrix_scores(resampled, is_species).items()
+    }
     if not over_plots:  # resampling trees that are all right would claim certainty
         intervals["overall_accuracy"] = proportion([np.trace(counts)], [counts.sum()], False)[1]
     return {**values, "intervals": intervals}
@@ -144,7 +159,9 @@ def _per_species(
 ) -> list[dict[str, Any]]:
     rows = []
     for at, species in enumerate(labels[: len(real)]):
-        right, true, said = (v.tolist() for v in (by_plot[:, at, at], by_plot[:, at].sum(1), by_plot[..., at].sum(1)))
+        right, true, said = (
+            v.tolist() for v in (by_plot[:, at, at], by_plot[:, at].sum(1), by_plot[..., at].sum(1))
+        )
         recall, precision = proportion(right, true, over_plots), proportion(right, said, over_plots)
         both = sum(true) + sum(said)
         rows.append(
@@ -163,10 +180,17 @@ def _per_species(
 def _leaf_types(named: list[tuple[str, Naming]]) -> dict[str, Any]:
     """Whether the best guess is at least the right kind of tree, as in FA-CTNet's zero-shot test."""
     hits = {
-        kind: [leaf_type(naming.best_guess) == kind for truth, naming in named if leaf_type(truth) == kind]
+        kind: [
+            leaf_type(naming.best_guess) == kind
+            for truth, naming in named
+            if leaf_type(truth) == kind
+        ]
         for kind in (CONIFER, BROADLEAF)
     }
-    return {kind: {"trees": len(h), "accuracy": sum(h) / len(h) if h else None} for kind, h in hits.items()}
+    return {
+        kind: {"trees": len(h), "accuracy": sum(h) / len(h) if h else None}
+        for kind, h in hits.items()
+    }
 
 
 def _ratio(top: Floats, bottom: Floats) -> Floats:

@@ -18,6 +18,10 @@ def write_page(path: Path, template: str, **values: Any) -> None:
     path.write_text(page, encoding="utf-8")
 
 
+def _fixed(value: float | None, digits: int = 1) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -29,7 +33,7 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.0%}",
-        "fixed": lambda value, digits=1: "–" if value is None else f"{value:,.{digits}f}",
+        "fixed": _fixed,
         "leaf_type": leaf_type,
     }
     return environment

@@ -28,7 +28,9 @@ _MISTAKES_SHOWN = 6
 _MOST_OUTLINES = 5000  # with more trees, the map shows dots
 
 
-def write_plot_report(run: Run, matches: Sequence[Match], scores: dict[str, Any], folder: Path) -> None:
+def write_plot_report(
+    run: Run, matches: Sequence[Match], scores: dict[str, Any], folder: Path
+) -> None:
     account = account_of(run, matches) if run.truth else None
     write_json(folder / "report.json", scores)
     write_page(
@@ -51,7 +53,8 @@ def write_plot_report(run: Run, matches: Sequence[Match], scores: dict[str, Any]
         "Stand from the scan": as_sheet(scores["stand"]["scan"]),
         "Stand from the field": as_sheet(scores["stand"]["field"]),
         "Matches": as_sheet([match_row(run, match) for match in matches]),
-        "Trees": as_sheet([tree_row(run, tree) for tree in run.standing[:100_000]]) or [["No trees"]],
+        "Trees": as_sheet([tree_row(run, tree) for tree in run.standing[:100_000]])
+        or [["No trees"]],
     }
     write_workbook(folder / "report.xlsx", {title: rows for title, rows in sheets.items() if rows})
 
@@ -73,16 +76,23 @@ def _map(run: Run, account: Account | None) -> dict[str, Any]:
     def path(xy: Any) -> str:
         return " ".join(f"{x:.2f},{-y:.2f}" for x, y in xy)
 
-    shown = [t for t in trees if west - 5 < t.position[0] < east + 5 and south - 5 < t.position[1] < north + 5]
+    shown = [
+        t
+        for t in trees
+        if west - 5 < t.position[0] < east + 5 and south - 5 < t.position[1] < north + 5
+    ]
     outlined = len(shown) <= _MOST_OUTLINES
     return {
         "box": [round(float(v), 2) for v in (west, -north, east - west, north - south)],
         "unit": round(size / 100, 3),
         "bar": float(10 ** np.floor(np.log10(size / 2))),
         "crowns": [
-            (tree, path(run.frame.to_local(np.array(tree.outline))) if outlined else "") for tree in shown
+            (tree, path(run.frame.to_local(np.array(tree.outline))) if outlined else "")
+            for tree in shown
         ],
-        "area": [path(shapely.get_coordinates(part)) for part in shapely.get_parts(area)] if area else [],
+        "area": [path(shapely.get_coordinates(part)) for part in shapely.get_parts(area)]
+        if area
+        else [],
         "matches": [(match, _is_right(match)) for match in matches],
         "extra": account.extra if account else [],
         "species": ordered({tree.species for tree in shown} | {m.field.species for m in matches}),
@@ -98,6 +108,9 @@ def _mistakes(run: Run, account: Account | None) -> list[dict[str, Any]]:
     wrong = [each for each in wrong if not each[2].declined and not each[2].trained_on]
     colours = run.colours()
     return [
-        {"match": match, "picture": side_view(run.cloud(run.rows(tree)).xyz, colours[match.field.species])}
+        {
+            "match": match,
+            "picture": side_view(run.cloud(run.rows(tree)).xyz, colours[match.field.species]),
+        }
         for match, tree, _ in sorted(wrong, key=lambda each: -each[2].confidence)[:_MISTAKES_SHOWN]
     ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,7 +40,10 @@ def account_of(run: Run, matches: Sequence[Match]) -> Account:
     assert run.truth is not None
     trees, counted = list(run.as_run.values()), [m for m in matches if not m.field.outside]
     living = [match for match in counted if not match.field.dead]
-    coverage, paired = Coverage(run.truth, run.boundary, trees), {m.tree.id for m in matches if m.tree}
+    coverage, paired = (
+        Coverage(run.truth, run.boundary, trees),
+        {m.tree.id for m in matches if m.tree},
+    )
     excuses = {tree.id: coverage.excuse(tree) for tree in trees if tree.id not in paired}
     extra = [run.as_run[id] for id, excuse in excuses.items() if excuse is None]
     survey = run.truth.survey
@@ -91,13 +95,20 @@ def score_accounts(accounts: Sequence[Account], over_plots: bool = False) -> dic
         },
         "dead": {"field_trees": len(dead), "matched": sum(m.tree is not None for m in dead)},
         "not_errors": dict(Counter(why for each in accounts for why in each.excused.values())),
-        "left_out": {why: sum(each.left_out[why] for each in accounts) for why in ("trained_on", "unresolved_name")},
+        "left_out": {
+            why: sum(each.left_out[why] for each in accounts)
+            for why in ("trained_on", "unresolved_name")
+        },
         **score_species([each.outcomes for each in accounts], over_plots),
     }
 
 
 def score_plot(run: Run, matches: Sequence[Match]) -> dict[str, Any]:
-    scores = {"simulated": run.record["simulated"], "trees": len(run.standing), "stand": stand_table(run)}
+    scores = {
+        "simulated": run.record["simulated"],
+        "trees": len(run.standing),
+        "stand": stand_table(run),
+    }
     if run.truth is None:
         return scores
     account, alignments = account_of(run, matches), run.truth.alignments
@@ -114,13 +125,20 @@ def score_plot(run: Run, matches: Sequence[Match]) -> dict[str, Any]:
 
 
 def _by_size(matches: list[Match]) -> list[dict[str, Any]]:
-    by_dbh = sum(m.field.dbh_cm is not None for m in matches) >= sum(m.field.height is not None for m in matches)
+    by_dbh = sum(m.field.dbh_cm is not None for m in matches) >= sum(
+        m.field.height is not None for m in matches
+    )
     edges, name, unit = (_DBH_CLASSES, "DBH", "cm") if by_dbh else (_HEIGHT_CLASSES, "Height", "m")
-    sizes = np.array([(m.field.dbh_cm if by_dbh else m.field.height) or np.nan for m in matches], float)
+    sizes = np.array(
+        [(m.field.dbh_cm if by_dbh else m.field.height) or np.nan for m in matches], float
+    )
     found = np.array([match.tree is not None for match in matches], bool)
     classes = {
-        f"{name} {low:g} to {high:g} {unit}" if high < np.inf else f"{name} from {low:g} {unit}": (sizes >= low) & (sizes < high)
-        for low, high in zip(edges[:-1], edges[1:], strict=True)
+        f"{name} {low:g} to {high:g} {unit}" if high < np.inf else f"{name} from {low:g} {unit}": (
+            sizes >= low
+        )
+        & (sizes < high)
+        for low, high in pairwise(edges)
     } | {"Not measured": np.isnan(sizes)}
     return [
         {"class": label, "field_trees": int(own.sum()), "matched": int(found[own].sum())}

@@ -23,10 +23,14 @@ def stand_table(run: Run) -> dict[str, Any]:
     coverage = Coverage(run.truth, run.boundary, run.standing) if run.truth else None
     area = coverage.area if coverage and coverage.area_is_known else run.boundary
     hectares = area.area / 10_000 if area else None
-    inside = [tree for tree in run.standing if area is None or area.covers(shapely.Point(tree.position))]
+    inside = [
+        tree for tree in run.standing if area is None or area.covers(shapely.Point(tree.position))
+    ]
     table = {
         "hectares": hectares and round(hectares, 4),
-        "scan": _rows([(t.species or "tree", t.height, t.dbh_cm) for t in inside], lambda _: hectares),
+        "scan": _rows(
+            [(t.species or "tree", t.height, t.dbh_cm) for t in inside], lambda _: hectares
+        ),
         "field": [],
     }
     if run.truth and coverage:
@@ -39,14 +43,18 @@ def stand_table(run: Run) -> dict[str, Any]:
     return table
 
 
-def _rows(trees: Sequence[Measured], hectares: Callable[[float | None], float | None]) -> list[dict[str, Any]]:
+def _rows(
+    trees: Sequence[Measured], hectares: Callable[[float | None], float | None]
+) -> list[dict[str, Any]]:
     rows = []
     for species in ordered({tree[0] for tree in trees}):
         own = [tree for tree in trees if tree[0] == species]
         heights, dbhs = [t[1] for t in own if t[1]], [t[2] for t in own if t[2]]
         # In a nested plot, each tree stands for the area in which its size was recorded.
         weights = [1 / area for tree in own if (area := hectares(tree[2]))]
-        basal = sum(w * math.pi * (t[2] / 200) ** 2 for w, t in zip(weights, own, strict=False) if t[2])
+        basal = sum(
+            w * math.pi * (t[2] / 200) ** 2 for w, t in zip(weights, own, strict=False) if t[2]
+        )
         has_basal = weights and len(dbhs) >= _ENOUGH_DBHS * len(own)
         rows.append(
             {
@@ -56,7 +64,9 @@ def _rows(trees: Sequence[Measured], hectares: Callable[[float | None], float | 
                 "mean_height_m": round(sum(heights) / len(heights), 1) if heights else None,
                 "mean_dbh_cm": round(sum(dbhs) / len(dbhs), 1) if dbhs else None,
                 "stems_per_ha": round(sum(weights), 1) if weights else None,
-                "basal_area_m2_per_ha": round(basal * len(own) / len(dbhs), 2) if has_basal else None,
+                "basal_area_m2_per_ha": round(basal * len(own) / len(dbhs), 2)
+                if has_basal
+                else None,
             }
         )
     return rows

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 def plot_summary(run: Run, scores: dict[str, Any]) -> str:
     counts = Counter(tree.species for tree in run.standing if tree.species)
     species = listing(f"{count} {name}" for name, count in counts.most_common())
-    lines = [f"{len(run.standing)} {'simulated ' * run.record['simulated']}trees" + (f": {species}." if species else ".")]
+    lines = [
+        f"{len(run.standing)} {'simulated ' * run.record['simulated']}trees"
+        + (f": {species}." if species else ".")
+    ]
     if model := run.record["model"]:
         lines.append(f"Named by {model['name']} on {model['device']}.")
     return "\n".join(lines + score_lines(scores))
@@ -46,21 +49,29 @@ def plot_warnings(run: Run, scores: dict[str, Any]) -> list[str]:
             f"to be the {unit}. Give one with --crs."
         )
     if record["model"] and record["model"]["card"]["simulated"] and not record["simulated"]:
-        warnings.append("The model knows only simulated trees. Its species mean nothing for real ones.")
+        warnings.append(
+            "The model knows only simulated trees. Its species mean nothing for real ones."
+        )
     if uncertain := sum("height_uncertain" in tree.flags for tree in trees):
-        warnings.append(f"{uncertain} trees have no ground points nearby, so their heights are uncertain.")
+        warnings.append(
+            f"{uncertain} trees have no ground points nearby, so their heights are uncertain."
+        )
     warnings += decline_warnings([tree.naming for tree in trees if tree.naming])
     warnings += run.truth.notes if run.truth else []
     warnings += left_out_warnings(scores)
     if unplaced := record["unplaced_labels"]:
         labels = listing(f"{each['species']} at {each['x']}, {each['y']}" for each in unplaced)
-        warnings.append(f"{len(unplaced)} earlier labels fit no tree now, and are kept in run.json: {labels}.")
+        warnings.append(
+            f"{len(unplaced)} earlier labels fit no tree now, and are kept in run.json: {labels}."
+        )
     return warnings
 
 
 def left_out_warnings(scores: dict[str, Any]) -> list[str]:
     trained_on = scores.get("left_out", {}).get("trained_on")
-    return [f"{trained_on} trees are left out of the species scores: the model learnt from them."] * bool(trained_on)
+    return [
+        f"{trained_on} trees are left out of the species scores: the model learnt from them."
+    ] * bool(trained_on)
 
 
 def decline_warnings(namings: Sequence[Naming]) -> list[str]:

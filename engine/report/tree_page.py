@@ -18,9 +18,13 @@ from .pages import write_page
 from .workbook import score_sheets
 
 
-def score_trees(truth: Sequence[str], namings: Sequence[Naming], known: Sequence[str]) -> dict[str, Any]:
+def score_trees(
+    truth: Sequence[str], namings: Sequence[Naming], known: Sequence[str]
+) -> dict[str, Any]:
     """`shared` scores only the species that the model knows, as a zero-shot test does."""
-    pairs = [(true, naming) for true, naming in zip(truth, namings, strict=True) if not naming.trained_on]
+    pairs = [
+        (true, naming) for true, naming in zip(truth, namings, strict=True) if not naming.trained_on
+    ]
     shared = [(true, naming) for true, naming in pairs if true in known]
     strangers = [naming.declined for true, naming in pairs if true not in known]
     confidence = np.array([naming.confidence for _, naming in shared])
@@ -36,7 +40,9 @@ def score_trees(truth: Sequence[str], namings: Sequence[Naming], known: Sequence
     }
 
 
-def write_tree_report(page: Path, scores: dict[str, Any], known: Sequence[str], **values: Any) -> None:
+def write_tree_report(
+    page: Path, scores: dict[str, Any], known: Sequence[str], **values: Any
+) -> None:
     colours = species_colours([*known, *scores["confusion"]["labels"]])
     optional = dict.fromkeys(("caveat", "curves", "preview"))
     write_page(page, "trees.html", scores=scores, colours=colours, **(optional | values))

@@ -17,7 +17,13 @@ def as_sheet(rows: Sequence[Mapping[str, Any]]) -> list[list[Any]]:
 def score_sheets(scores: Mapping[str, Any]) -> Sheets:
     if "confusion" not in scores:
         return {}
-    figures = [{"figure": "found_and_named", "value": scores["found_and_named"], "interval": scores["found_and_named_interval"]}]
+    figures = [
+        {
+            "figure": "found_and_named",
+            "value": scores["found_and_named"],
+            "interval": scores["found_and_named_interval"],
+        }
+    ]
     for block in filter(scores.__contains__, ("detection", "species", "best_guess")):
         values, intervals = scores[block], scores[block]["intervals"]
         figures += [
@@ -26,7 +32,12 @@ def score_sheets(scores: Mapping[str, Any]) -> Sheets:
             if not isinstance(value, dict | list)
         ]
     confusion = scores["confusion"]
-    rows = zip(confusion["labels"][: confusion["species"]], confusion["counts"], confusion["missed"], strict=False)
+    rows = zip(
+        confusion["labels"][: confusion["species"]],
+        confusion["counts"],
+        confusion["missed"],
+        strict=False,
+    )
     sheets = {
         "Scores": as_sheet(figures),
         "Confusion": [
@@ -36,7 +47,9 @@ def score_sheets(scores: Mapping[str, Any]) -> Sheets:
         ],
         "Species": as_sheet(scores["per_species"]),
     }
-    return sheets | ({"Detection": as_sheet(scores["detection"]["by_size"])} if "detection" in scores else {})
+    return sheets | (
+        {"Detection": as_sheet(scores["detection"]["by_size"])} if "detection" in scores else {}
+    )
 
 
 def _cells(key: str, value: Any) -> list[tuple[str, Any]]:

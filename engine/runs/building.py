@@ -15,7 +15,7 @@ from ..clouds.frame import Frame
 from ..clouds.scan import Scan
 from ..clouds.tiling import Records, Tile, Tiling, cloud_of
 from ..files import write_json
-from ..jobs.progress import Progress
+from ..jobs.progress import Listener, Progress
 from ..jobs.run_store import GROUND, POINTS, TREES, TreeRecord
 from ..models.sample import TreeSample
 from ..segment.auto import Auto
@@ -66,7 +66,7 @@ class StoreBuilder:
             where = f", tile {number + 1} of {len(self.tiling)}" if len(self.tiling) > 1 else ""
             self.progress.advance((number + share) / len(self.tiling), text + where)
 
-        found = []
+        found: list[tuple[TreeRecord, Records]] = []
         for tree, records in self._segment(tile, advance):
             records = records[~claimed[records["index"]]]  # two tiles may differ on a few
             inside = self.boundary is None or self.boundary.covers(shapely.Point(tree.position))
@@ -74,13 +74,15 @@ class StoreBuilder:
             if tile.owns(tree.position) and inside and len(records) and id not in self.trees:
                 claimed[records["index"]] = True
                 points.write(records.tobytes())
-                found.append((tree_record(tree, self.scan.frame, id, self._stored, len(records)), records))
+                found.append(
+                    (tree_record(tree, self.scan.frame, id, self._stored, len(records)), records)
+                )
                 self._stored += len(records)
         advance(0.7, "Naming the species" if self.namer else "Measuring the trees")
         with self.progress.timing("naming"):
             self._name(found, advance)
 
-    def _segment(self, tile: Tile, advance: Any) -> list[tuple[Tree, Records]]:
+    def _segment(self, tile: Tile, advance: Listener) -> list[tuple[Tree, Records]]:
         advance(0, "Finding the ground")
         with self.progress.timing("ground"):
             cloud, stand_ins = tile.thinned()
@@ -107,7 +109,7 @@ class StoreBuilder:
         members = group_members(slots if stand_ins is None else slots[stand_ins])
         return [(t, tile.records[own]) for t, own in zip(segmentation.trees, members, strict=True)]
 
-    def _name(self, found: Sequence[tuple[TreeRecord, Records]], advance: Any) -> None:
+    def _name(self, found: Sequence[tuple[TreeRecord, Records]], advance: Listener) -> None:
         samples = (sample_of(records, self.tiling.floor, self.scan.frame) for _, records in found)
         namings = self.namer.name(samples) if self.namer else [None] * len(found)
         fresh = []
@@ -115,11 +117,21 @@ class StoreBuilder:
             self.trees[tree.id] = replace(tree, naming=naming)
             fresh.append(self.trees[tree.id])
             if len(fresh) == _TREES_PER_MESSAGE or done == len(found):
-                advance(0.7 + 0.3 * done / len(found), "Naming the species" if self.namer else "Measuring the trees")
+                advance(
+                    0.7 + 0.3 * done / len(found),
+                    "Naming the species" if self.namer else "Measuring the trees",
+                )
                 if self.progress.on_trees:
-                    crs = self.scan.frame.as_json()["crs"]
-                    self.progress.on_trees({"crs": crs, "trees": [asdict(t) for t in fresh]})
+                    self.progress.on_trees(self._message(fresh))
                 fresh.clear()
+
+    def _message(self, trees: list[TreeRecord]) -> dict[str, Any]:
+        return {
+            "crs": self.scan.frame.as_json()["crs"],
+            "simulated": self.scan.simulated,
+            "species": self.namer.model.species if self.namer else [],
+            "trees": [asdict(tree) for tree in trees],
+        }
 
 
 def sample_of(records: Records, floor: float, frame: Frame) -> TreeSample:

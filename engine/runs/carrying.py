@@ -98,5 +98,6 @@ def _by_place(old: Run, new: Run, trees: list[TreeRecord]) -> dict[int, int]:
     return {
         tree.id: candidates[int(row.argmax())].id
         for tree, row in zip(trees, near, strict=True)
-        if row.sum() == 1 and len({trees[at].id for at in np.flatnonzero(near[:, row.argmax()])}) == 1
+        if row.sum() == 1
+        and len({trees[at].id for at in np.flatnonzero(near[:, row.argmax()])}) == 1
     }

@@ -33,7 +33,8 @@ def _facts(scan: Scan) -> dict[str, Any]:
     problems = {
         "No coordinate system: the results will have none, unless you give one.": not georeference.crs,
         "No unit: it is taken to be the metre.": not georeference.xy_unit,
-        f"Under {_LEAST_DENSITY:g} points per m²: too few to tell trees apart.": grounded.density < _LEAST_DENSITY,
+        f"Under {_LEAST_DENSITY:g} points per m²: too few to tell trees apart.": grounded.density
+        < _LEAST_DENSITY,
         "No ground was scanned: heights will be uncertain.": not grounded.terrain.scanned,
         "No intensity: a model that uses it will decline.": not cloud.has_intensity,
     }
@@ -47,4 +48,6 @@ def _facts(scan: Scan) -> dict[str, Any]:
         grounded.terrain.source,
         scan.frame.to_file(tiling.extent).round(scan.frame.decimals).ravel().tolist(),
     )
-    return dict(zip(_KEYS, facts, strict=True)) | {"problems": [p for p, has in problems.items() if has]}
+    return dict(zip(_KEYS, facts, strict=True)) | {
+        "problems": [p for p, has in problems.items() if has]
+    }

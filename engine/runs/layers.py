@@ -17,7 +17,9 @@ from ..jobs.styles import layer_style
 
 _DTYPES: dict[type, Any] = {int: np.int32, float: np.float64, str: object, bool: bool}
 _STYLE_COLUMNS: dict[str, type] = {
-    **dict.fromkeys(("f_table_catalog", "f_table_schema", "f_table_name", "f_geometry_column"), str),
+    **dict.fromkeys(
+        ("f_table_catalog", "f_table_schema", "f_table_name", "f_geometry_column"), str
+    ),
     **dict.fromkeys(("styleName", "styleQML", "styleSLD", "description"), str),
     "useAsDefault": bool,
 }
@@ -34,7 +36,11 @@ class Layer:
 
 
 def write_layers(
-    path: Path, layers: Sequence[Layer], crs: str | None, colours: Mapping[str, str], simulated: bool
+    path: Path,
+    layers: Sequence[Layer],
+    crs: str | None,
+    colours: Mapping[str, str],
+    simulated: bool,
 ) -> None:
     description = "Simulated data" if simulated else "Written by SilvaKey"
     styles = []
@@ -55,13 +61,20 @@ def write_layers(
         styles.append(
             dict.fromkeys(_STYLE_COLUMNS, "")
             | {"f_table_name": layer.name, "f_geometry_column": "geom", "styleName": layer.name}
-            | {"styleQML": layer_style(layer.geometry, layer.styled_by, shown), "useAsDefault": True}
+            | {
+                "styleQML": layer_style(layer.geometry, layer.styled_by, shown),
+                "useAsDefault": True,
+            }
         )
     _write(path, "layer_styles", _STYLE_COLUMNS, styles, geometry=None)
 
 
 def _write(
-    path: Path, name: str, columns: Mapping[str, type], rows: Sequence[Mapping[str, Any]], **how: Any
+    path: Path,
+    name: str,
+    columns: Mapping[str, type],
+    rows: Sequence[Mapping[str, Any]],
+    **how: Any,
 ) -> None:
     values = [
         np.array([kind() if row[column] is None else row[column] for row in rows], _DTYPES[kind])

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import time
 import uuid
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import shapely
 
 from ... import __version__
 from ..clouds.scan import Scan, open_scan
 from ..clouds.tiling import Tiling
 from ..field.own_codes import species_names
 from ..files import checksum, fingerprint, write_json
-from ..jobs.errors import InputError, listing
+from ..jobs.errors import InputError
 from ..jobs.job import Result
 from ..jobs.journal import read_journal, start_journal
 from ..jobs.plot_jobs import Classify, Segment, SegmentOptions
@@ -37,14 +33,23 @@ if TYPE_CHECKING:
 
 def make_run(job: Segment, progress: Progress, made_from: str = "", wait: float = 0) -> Result:
     """A survey notes what it `made_from`, to know later whether the run is still current."""
-    inputs = [value for name, value in vars(job).items() if isinstance(value, Path) and name != "out"]
+    inputs = [
+        value for name, value in vars(job).items() if isinstance(value, Path) and name != "out"
+    ]
     scan = open_scan(job.cloud, job.crs)
-    with publishing(job.out, RUN, [*inputs, *(file.path for file in scan.files)], wait) as publication:
+    with publishing(
+        job.out, RUN, [*inputs, *(file.path for file in scan.files)], wait
+    ) as publication:
         return fill_run(job, scan, publication, progress, made_from=made_from)
 
 
 def fill_run(
-    job: Segment, scan: Scan, publication: Publication, progress: Progress, shown: Segment | None = None, made_from: str = ""
+    job: Segment,
+    scan: Scan,
+    publication: Publication,
+    progress: Progress,
+    shown: Segment | None = None,
+    made_from: str = "",
 ) -> Result:
     """Stage the run and commit it. `shown` is the job to record, if that differs."""
     publication.require_free(FILES.values())
@@ -60,7 +65,9 @@ def fill_run(
         tiling = Tiling(scan, job.tile_points, publication.scratch, progress.advance)
     with closing(tiling):
         if boundary and not boundary.intersects(tiling.bounds):
-            raise InputError(f"The plot's boundary lies outside {job.cloud}. Check its coordinates.")
+            raise InputError(
+                f"The plot's boundary lies outside {job.cloud}. Check its coordinates."
+            )
         if truth:
             truth.place(boundary or tiling.bounds, job.cloud.stem, job.centre)
         with progress.stage("", "Finding the ground", 0.85):
@@ -93,7 +100,9 @@ def _load_model(job: Classify) -> LoadedModel:
     return load_for_naming(job.model, job.device, job.species, species_names(job.species_codes))
 
 
-def _record(job: Segment, scan: Scan, builder: StoreBuilder, model: LoadedModel | None) -> dict[str, Any]:
+def _record(
+    job: Segment, scan: Scan, builder: StoreBuilder, model: LoadedModel | None
+) -> dict[str, Any]:
     sums = [checksum(file.path) for file in scan.files]
     shapes = [(tree.id, tree.points, tree.top) for tree in builder.trees.values()]
     georeference = scan.frame.georeference
@@ -117,6 +126,7 @@ def _record(job: Segment, scan: Scan, builder: StoreBuilder, model: LoadedModel 
         # Beginning with a letter, the id survives a spreadsheet as text.
         "segmentation": {"id": "s" + fingerprint(shapes)[:7], **builder.parameters},
         "warnings": model.warnings if model else [],
+        "field_species": [],
         "unplaced_labels": [],
     }
 

@@ -44,7 +44,9 @@ def write_outputs(run: Run, scan: Scan | None, folder: Path) -> dict[str, Any]:
     scores = score_plot(run, matches)
     write_csv(folder / FILES["table"], list(TREE_COLUMNS), [tree_row(run, t) for t in run.standing])
     if run.truth:
-        write_csv(folder / FILES["matches"], list(MATCH_COLUMNS), [match_row(run, m) for m in matches])
+        write_csv(
+            folder / FILES["matches"], list(MATCH_COLUMNS), [match_row(run, m) for m in matches]
+        )
     layers = run_layers(run, matches)
     crs = run.stored["frame"]["crs"]
     write_layers(folder / FILES["layers"], layers, crs, run.colours(), run.record["simulated"])
@@ -77,7 +79,13 @@ def result_of(run: Run, scores: dict[str, Any], folder: Path) -> Result:
     files = {key: str(folder / name) for key, name in FILES.items() if (folder / name).exists()}
     summary = f"{plot_summary(run, scores)}\nThe report is {files['report']}"
     warnings = plot_warnings(run, scores)
-    return Result(summary, {"out": str(folder), **files}, [scores], warnings, simulated=run.record["simulated"])
+    return Result(
+        summary,
+        {"out": str(folder), **files},
+        [scores],
+        warnings,
+        simulated=run.record["simulated"],
+    )
 
 
 def refresh(folder: Path) -> Result:
@@ -113,7 +121,9 @@ def _write_points(run: Run, scan: Scan, path: Path) -> None:
     columns = {
         "tree_id": np.array([0, *(tree.id for tree in trees)], np.int32),
         "species_id": np.array([0, *(numbers.get(tree.species, 0) for tree in trees)], np.int32),
-        "confidence": np.array([0, *(tree_row(run, t)["confidence"] or 0 for t in trees)], np.float32),
+        "confidence": np.array(
+            [0, *(tree_row(run, t)["confidence"] or 0 for t in trees)], np.float32
+        ),
     }
 
     def dimensions(points: slice) -> Dimensions:

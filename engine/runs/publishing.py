@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 
 from ..files import flush_to_disk, read_json, require_writable, write_json
 from ..jobs.errors import InputError, listing
+from ..jobs.run_store import MANIFEST, RECORD, SURVEY, published_files
 from . import janitor
 
-MANIFEST = ".silvakey-files.json"
 # SQLite would replay an old database's log into the new one of the same name.
 _SIDECARS = ("-wal", "-shm")
 
@@ -58,7 +58,7 @@ class Publication:
         owned = sorted((self._owned - outdated) | set(staged))
         write_json(self.staging / MANIFEST, {"format": 1, "kind": self.kind, "files": owned})
         # The record goes out first and comes in last, so that no reader meets half a result.
-        staged = sorted([*staged, MANIFEST], key=lambda name: name.endswith(("run.json", "survey.json")))
+        staged = sorted([*staged, MANIFEST], key=lambda name: name.endswith((RECORD, SURVEY)))
         for name in staged:
             flush_to_disk(self.staging / name)
         leaving = [*reversed(staged), *outdated]
@@ -86,8 +86,7 @@ class Publication:
                 f"{self.folder} holds another kind of result ({manifest['kind']}). "
                 "Choose another folder."
             )
-        root = self.folder.resolve()  # a manifest from elsewhere must not reach outside its folder
-        return {name for name in manifest["files"] if root in (root / name).resolve().parents}
+        return {path.relative_to(self.folder).as_posix() for path in published_files(self.folder)}
 
 
 @contextmanager
@@ -112,8 +111,7 @@ def publishing(
 
 def is_whole(folder: Path) -> bool:
     """Whether every file that was published there is still there."""
-    listed = read_json(folder / MANIFEST)["files"] if (folder / MANIFEST).exists() else [MANIFEST]
-    return all((folder / name).exists() for name in listed)
+    return all(path.exists() for path in (folder / MANIFEST, *published_files(folder)))
 
 
 @contextmanager

@@ -24,14 +24,18 @@ if TYPE_CHECKING:
     from ..models.naming import Namer
 
 
-def reshape(run: Run, groups: Mapping[int, Ints], namer: Namer | None, label: str | None = None) -> list[int]:
+def reshape(
+    run: Run, groups: Mapping[int, Ints], namer: Namer | None, label: str | None = None
+) -> list[int]:
     """Give each id these stored points, then measure and name it again. An empty tree goes."""
     kept = {id: np.sort(rows) for id, rows in groups.items() if len(rows)}
     xyz = run.cloud(np.concatenate(list(kept.values()))).xyz
     labels = np.repeat(np.arange(len(kept)), [len(rows) for rows in kept.values()])
     stems = {}
     if run.record["segmentation"]["method"] != "crowns":
-        stems = stems_of_trees(Vegetation(xyz, run.terrain.heights(xyz), np.arange(len(xyz))), labels)
+        stems = stems_of_trees(
+            Vegetation(xyz, run.terrain.heights(xyz), np.arange(len(xyz))), labels
+        )
     surveyor = Surveyor(xyz, run.terrain, run.footprint.buffer(-0.2))
     measured = surveyor.measure(group_members(labels), [stems.get(at) for at in range(len(kept))])
 

@@ -25,6 +25,11 @@ def current_namer(run: Run, as_run: bool = False) -> Namer | None:
     device = "cpu" if device == "cpu" else "auto"  # the run may have been made on another machine
     if learnt:
         return load_for_naming(str(run.folder / EDITS / learnt["file"]), device).namer
-    if original["source"] != original["name"] and checksum(locate(original["source"])) != original["sha256"]:
-        raise InputError(f"{original['source']} has changed since this run. Classify the plot again.")
+    if (
+        original["source"] != original["name"]
+        and checksum(locate(original["source"])) != original["sha256"]
+    ):
+        raise InputError(
+            f"{original['source']} has changed since this run. Classify the plot again."
+        )
     return load_for_naming(original["source"], device, original["site_species"]).namer

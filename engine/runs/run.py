@@ -53,7 +53,9 @@ class Run(RunStore):
 
     def records(self, rows: Ints) -> Records:
         # Mapped anew each time, so that no handle is left to stop a new run replacing the file.
-        return np.memmap(self.folder / POINTS, POINT, "r")[rows] if len(rows) else np.empty(0, POINT)
+        return (
+            np.memmap(self.folder / POINTS, POINT, "r")[rows] if len(rows) else np.empty(0, POINT)
+        )
 
     def cloud(self, rows: Ints) -> Cloud:
         return cloud_of(self.records(rows), self.stored["floor"])
@@ -75,15 +77,6 @@ class Run(RunStore):
         }
         labels |= {tree.id: tree.label for tree in self.trees.values() if tree.label}
         return {id: name for id, name in sorted(labels.items()) if name not in NO_SPECIES}
-
-    def species(self) -> list[str]:
-        """Every name that occurs, in an order that later edits only add to."""
-        names = list((self.record["model"] or {}).get("species", []))
-        names += sorted({tree.species for tree in self.as_run.values()})
-        names += sorted({tree.species for tree in self.truth.trees}) if self.truth else []
-        names += [edit["species"] for edit in self.journal if edit.get("species")]
-        names += sorted({tree.species for tree in self.trees.values()})
-        return [name for name in dict.fromkeys(names) if name]
 
     def colours(self) -> dict[str, str]:
         return species_colours(self.species())

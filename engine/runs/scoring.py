@@ -54,13 +54,14 @@ class TruthSource:
             trees = list(run.as_run.values())
             truth = align(self._placed, trees) if self._job.align == "auto" else self._placed
         run.truth = _with_outsiders(truth, run)
+        run.record["field_species"] = sorted({tree.species for tree in truth.trees})
         (folder / FIELD).parent.mkdir(exist_ok=True)
         write_json(folder / FIELD, asdict(run.truth), indent=None)
 
     def _checked_ids(self, truth: Truth, run: Run, seen: str | None) -> Truth:
         assert self._sheet is not None
         beside = self._sheet.path.parent / RECORD
-        meant = self._sheet.segmentations or {
+        meant: set[str | None] = {*self._sheet.segmentations} or {
             read_json(beside)["segmentation"]["id"] if beside.is_file() else seen
         }
         ids = Counter(tree.tree_id for tree in truth.trees)
@@ -81,9 +82,14 @@ def _with_outsiders(truth: Truth, run: Run) -> Truth:
     if run.boundary:
         area = area.intersection(run.boundary.buffer(0.5))
     trees = [
-        replace(tree, outside=bool(tree.xy and not tree.tree_id and not area.covers(shapely.Point(tree.xy))))
+        replace(
+            tree,
+            outside=bool(tree.xy and not tree.tree_id and not area.covers(shapely.Point(tree.xy))),
+        )
         for tree in truth.trees
     ]
     outside = [tree.id for tree in trees if tree.outside]
-    note = f"Field trees outside the scan or the plot's boundary are not scored: {listing(outside)}."
+    note = (
+        f"Field trees outside the scan or the plot's boundary are not scored: {listing(outside)}."
+    )
     return replace(truth, trees=trees, notes=truth.notes + [note] * bool(outside))

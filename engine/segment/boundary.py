@@ -50,7 +50,14 @@ def read_boundaries(path: Path, frame: Frame) -> list[Boundary]:
     polygons = shapely.from_wkb([] if shapes is None else shapes)
     if len(polygons) == 0 or not np.isin(shapely.get_type_id(polygons), _POLYGONS).all():
         raise InputError(f"{path} is not a layer of polygons. Give one polygon for each plot.")
-    fields = {name_key(field): values for field, values in zip(meta["fields"], columns, strict=True)}
+    fields = {
+        name_key(field): values for field, values in zip(meta["fields"], columns, strict=True)
+    }
     names = next((fields[key] for key in _ID_COLUMNS if key in fields), range(1, len(polygons) + 1))
-    local = shapely.make_valid(shapely.transform(polygons, lambda xy: frame.from_crs(xy, meta["crs"])))
-    return [Boundary(str(name).removesuffix(".0"), shape) for name, shape in zip(names, local, strict=True)]
+    local = shapely.make_valid(
+        shapely.transform(polygons, lambda xy: frame.from_crs(xy, meta["crs"]))
+    )
+    return [
+        Boundary(str(name).removesuffix(".0"), shape)
+        for name, shape in zip(names, local, strict=True)
+    ]

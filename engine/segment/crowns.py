@@ -60,7 +60,9 @@ class Crowns:
         weights = np.exp(-self.sunlit_bias * _depths_under_canopy(voxels).clip(max=6))
         carried = np.column_stack([voxels[:, 2] - heights, widening])
         modes, mode = climb(voxels, weights, carried, self._window)
-        crowns = dbscan(modes[:, :3] * [1, 1, 0.3], self.eps, self.fewest_voxels, np.bincount(mode) * 1.0)
+        crowns = dbscan(
+            modes[:, :3] * [1, 1, 0.3], self.eps, self.fewest_voxels, np.bincount(mode) * 1.0
+        )
         crowns = renumbered(adopt_nearest(voxels, crowns[mode], 2.0))
         return self._without_scraps(voxels, crowns)
 

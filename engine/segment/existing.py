@@ -24,8 +24,8 @@ class Existing:
     ids: Floats = field(repr=False)  # per point of the whole cloud
 
     def find(self, vegetation: Vegetation) -> Found:
-        ids = self.ids[vegetation.index]
-        ids = np.where((ids >= 1) & (ids <= _LARGEST_ID), ids, -1).astype(np.int64)
+        written = self.ids[vegetation.index]
+        ids = np.where((written >= 1) & (written <= _LARGEST_ID), written, -1).astype(np.int64)
         labels = renumbered(ids)
         stems = stems_of_trees(vegetation, labels)
         return Found(self, labels, stems, tree_ids=np.unique(ids[ids > 0]))

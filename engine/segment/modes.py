@@ -31,7 +31,8 @@ def climb(
     field = np.column_stack([points, weights])[order]
     keys = keys[order]
 
-    walkers, walker = np.column_stack([points, carried]), np.arange(len(points))
+    walkers = np.column_stack([points, carried])
+    walker: Ints = np.arange(len(points))
     for _ in range(_STEPS):
         _shift(walkers, window(walkers), field, keys, rows)
         # Walkers that meet go on together, so later steps cost little.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,7 +23,7 @@ class Stems:
 
     name = "stems"
 
-    finder: StemFinder = StemFinder()  # noqa: RUF009
+    finder: StemFinder = field(default_factory=StemFinder)
     floor: float = 0.2
     voxel: float = 0.1
     neighbours: int = 10

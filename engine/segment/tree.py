@@ -47,7 +47,9 @@ class Surveyor:
             own[(highest if stem else find_apex)(self.xyz[own])]
             for own, stem in zip(members, stems, strict=True)
         ]
-        places = [self.xyz[top] if s is None else s.centre for top, s in zip(tops, stems, strict=True)]
+        places = [
+            self.xyz[top] if s is None else s.centre for top, s in zip(tops, stems, strict=True)
+        ]
         positions = np.array(places)[:, :2]
         floors, trusted = self.terrain.elevation(positions), self.terrain.trusted(positions)
         trees = []

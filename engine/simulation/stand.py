@@ -73,8 +73,12 @@ def simulate_stand(
         own = HABITS[tree.species].brightness * random.uniform(0.9, 1.1)
         brightness.append(own * (1 - 0.5 * depth) * random.lognormal(0, 0.15, len(depth)))
     xyz = np.vstack(parts).round(3)
-    cloud = Cloud(xyz, np.concatenate(brightness).round().astype(np.float32), np.zeros(len(xyz), np.uint8))
-    return Stand(trees, cloud, np.repeat(np.arange(len(parts), dtype=np.int32), [len(p) for p in parts]))
+    cloud = Cloud(
+        xyz, np.concatenate(brightness).round().astype(np.float32), np.zeros(len(xyz), np.uint8)
+    )
+    return Stand(
+        trees, cloud, np.repeat(np.arange(len(parts), dtype=np.int32), [len(p) for p in parts])
+    )
 
 
 def _places(random: np.random.Generator, side: float) -> Floats:

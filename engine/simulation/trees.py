@@ -50,20 +50,39 @@ class SimulatedTree:
             (down / habit.widest) ** habit.bulge,
             ((1 - down) / (1 - habit.widest)) ** 0.5,
         )
-        reach, bearing = radius * profile * random.uniform(0.8, 1.1, sprays), random.uniform(0, 2 * np.pi, sprays)
+        reach, bearing = (
+            radius * profile * random.uniform(0.8, 1.1, sprays),
+            random.uniform(0, 2 * np.pi, sprays),
+        )
         points = int(density * np.pi * radius**2)
         spray = random.choice(sprays, points, p=(reach + 0.3) / (reach + 0.3).sum())
         out = reach[spray] * random.random(points) ** 0.4
         z = self.height - length * down[spray] + habit.droop * (reach[spray] - out) * 0.5
-        sideways = np.column_stack([np.cos(bearing[spray]), np.sin(bearing[spray]), np.zeros(points)])
-        scatter = random.normal(0, habit.clump, (points, 3)) * [1, 1, 0.5] * np.minimum(out + 0.2, 1)[:, None]
+        sideways = np.column_stack(
+            [np.cos(bearing[spray]), np.sin(bearing[spray]), np.zeros(points)]
+        )
+        scatter = (
+            random.normal(0, habit.clump, (points, 3))
+            * [1, 1, 0.5]
+            * np.minimum(out + 0.2, 1)[:, None]
+        )
         xyz = self.axis(z) + sideways * out[:, None] + scatter
-        return np.vstack([xyz[xyz[:, 2] < self.foot[2] + self.height], self.axis(np.array([self.height]))])
+        return np.vstack(
+            [xyz[xyz[:, 2] < self.foot[2] + self.height], self.axis(np.array([self.height]))]
+        )
 
-    def bark(self, random: np.random.Generator, per_metre: float, arc: float = 360, noise: float = 0.004) -> Floats:
+    def bark(
+        self, random: np.random.Generator, per_metre: float, arc: float = 360, noise: float = 0.004
+    ) -> Floats:
         """`arc` is the degrees of the stem that the scanner sees."""
         points = int(per_metre * 0.85 * self.height)
         z = random.uniform(0, 0.85 * self.height, points)
         bearing = random.uniform(0, 2 * np.pi) + np.radians(arc) * random.random(points)
-        radius = self.dbh_cm / 200 * (self.height - z) / (self.height - 1.3) + random.normal(0, noise, points)
-        return self.axis(z) + np.column_stack([np.cos(bearing), np.sin(bearing), np.zeros(points)]) * radius[:, None]
+        radius = self.dbh_cm / 200 * (self.height - z) / (self.height - 1.3) + random.normal(
+            0, noise, points
+        )
+        return (
+            self.axis(z)
+            + np.column_stack([np.cos(bearing), np.sin(bearing), np.zeros(points)])
+            * radius[:, None]
+        )

@@ -26,21 +26,27 @@ def folder_name(plot: str) -> str:
     return f"{name}_" if re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name) else name
 
 
-def write_clips(scan: Scan, boundaries: Sequence[Boundary], folder: Path, report: Callable[[float], None]) -> None:
+def write_clips(
+    scan: Scan, boundaries: Sequence[Boundary], folder: Path, report: Callable[[float], None]
+) -> None:
     """For each plot, `<name>.laz` and `<name>.gpkg`."""
     folder.mkdir(exist_ok=True)
     groups = [boundaries[at : at + _OPEN_FILES] for at in range(0, len(boundaries), _OPEN_FILES)]
     for number, group in enumerate(groups):
         boxes = np.array([each.shape.bounds for each in group]) + BUFFER * np.array([-1, -1, 1, 1])
         with ExitStack() as files:
-            writers = [files.enter_context(PointWriter(scan, folder / f"{b.name}.laz", {})) for b in group]
+            writers = [
+                files.enter_context(PointWriter(scan, folder / f"{b.name}.laz", {})) for b in group
+            ]
             done = 0
             for record in scan.records():
                 x, y = scan.frame.to_local(np.column_stack([record.x, record.y])).T
                 extent = shapely.box(x.min(), y.min(), x.max(), y.max())
                 for at in np.flatnonzero(shapely.intersects(shapely.box(*boxes.T), extent)):
                     west, south, east, north = boxes[at]
-                    writers[at].write(record[(x >= west) & (x <= east) & (y >= south) & (y <= north)], {})
+                    writers[at].write(
+                        record[(x >= west) & (x <= east) & (y >= south) & (y <= north)], {}
+                    )
                 done += len(record)
                 report((number + done / len(scan)) / len(groups))
     crs = scan.frame.as_json()["crs"]
@@ -49,5 +55,10 @@ def write_clips(scan: Scan, boundaries: Sequence[Boundary], folder: Path, report
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "'crs' was not provided")
             pyogrio.raw.write(
-                folder / f"{boundary.name}.gpkg", shapely.to_wkb([shape]), [], [], geometry_type="Unknown", crs=crs
+                folder / f"{boundary.name}.gpkg",
+                shapely.to_wkb([shape]),
+                [],
+                [],
+                geometry_type="Unknown",
+                crs=crs,
             )

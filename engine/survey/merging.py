@@ -35,7 +35,19 @@ FILES = {
     "scores": "report.json",
     "workbook": "report.xlsx",
 }
-_PLOT_COLUMNS = ("plot", "status", "points", "crs", "method", "trees", "declined", "field_trees", "matched", "found_and_named", "problem")
+_PLOT_COLUMNS = (
+    "plot",
+    "status",
+    "points",
+    "crs",
+    "method",
+    "trees",
+    "declined",
+    "field_trees",
+    "matched",
+    "found_and_named",
+    "problem",
+)
 _WAIT_FOR_OTHERS = 60.0
 
 
@@ -69,18 +81,39 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
         known = {species for run in runs.values() for species in run.record["model"]["species"]}
         seen = {m.field.species for each in accounts.values() for m in each.living if m.field.known}
         scores |= score_accounts(list(accounts.values()), over_plots=len(accounts) > 1)
-        scores |= {"intervals_over": "plots" if len(accounts) > 1 else "trees", "unknown_to_model": sorted(seen - known)}
+        scores |= {
+            "intervals_over": "plots" if len(accounts) > 1 else "trees",
+            "unknown_to_model": sorted(seen - known),
+        }
     plots = [
-        _plot_row(name, failure, runs.get(name), score_accounts([accounts[name]]) if name in accounts else {})
+        _plot_row(
+            name,
+            failure,
+            runs.get(name),
+            score_accounts([accounts[name]]) if name in accounts else {},
+        )
         for name, failure in failures.items()
     ]
-    worst_first = sorted(plots, key=lambda p: (p["status"] == "done", p["found_and_named"] is None, p["found_and_named"] or 0))
-    warnings += decline_warnings([tree.naming for tree in trees if tree.naming]) + left_out_warnings(scores)
-    warnings += dict.fromkeys(note for run in runs.values() if run.truth for note in run.truth.notes)
+    worst_first = sorted(
+        plots,
+        key=lambda p: (
+            p["status"] == "done",
+            p["found_and_named"] is None,
+            p["found_and_named"] or 0,
+        ),
+    )
+    warnings += decline_warnings(
+        [tree.naming for tree in trees if tree.naming]
+    ) + left_out_warnings(scores)
+    warnings += dict.fromkeys(
+        note for run in runs.values() if run.truth for note in run.truth.notes
+    )
 
     write_csv(staging / FILES["plots"], _PLOT_COLUMNS, plots)
     write_json(staging / FILES["scores"], scores)
-    write_workbook(staging / FILES["workbook"], {"Plots": as_sheet(worst_first), **score_sheets(scores)})
+    write_workbook(
+        staging / FILES["workbook"], {"Plots": as_sheet(worst_first), **score_sheets(scores)}
+    )
     write_page(
         staging / FILES["report"],
         "survey.html",
@@ -92,15 +125,25 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
         simulated=simulated,
     )
     publication.commit(keep_others=True, drop=() if layers else (FILES["layers"], FILES["table"]))
-    files = {"out": str(folder)} | {key: str(folder / name) for key, name in FILES.items() if (folder / name).exists()}
-    lines = [f"{len(trees)} trees in {len(runs)} of {len(failures)} plots.", *score_lines(scores), f"The report is {files['report']}"]
+    files = {"out": str(folder)} | {
+        key: str(folder / name) for key, name in FILES.items() if (folder / name).exists()
+    }
+    lines = [
+        f"{len(trees)} trees in {len(runs)} of {len(failures)} plots.",
+        *score_lines(scores),
+        f"The report is {files['report']}",
+    ]
     failed = [f"Plot {name} failed. {failure}" for name, failure in failures.items() if failure]
     return Result("\n".join(lines), files, [scores], warnings, failed=failed, simulated=simulated)
 
 
-def _merged_layers(runs: dict[str, Run], matches: dict[str, Any]) -> tuple[str | None, list[Layer], list[str]]:
+def _merged_layers(
+    runs: dict[str, Run], matches: dict[str, Any]
+) -> tuple[str | None, list[Layer], list[str]]:
     """In the commonest CRS, with ids that count on from plot to plot."""
-    systems = Counter(run.stored["frame"]["crs"] for run in runs.values() if run.stored["frame"]["crs"])
+    systems = Counter(
+        run.stored["frame"]["crs"] for run in runs.values() if run.stored["frame"]["crs"]
+    )
     target = systems.most_common(1)[0][0] if systems else None
     merged: dict[str, Layer] = {}
     offset, nowhere = 0, []
@@ -111,13 +154,30 @@ def _merged_layers(runs: dict[str, Run], matches: dict[str, Any]) -> tuple[str |
         for layer in run_layers(run, matches[name]):
             layer = _reprojected(layer, crs, target)
             rows = [
-                row | {"plot": name, "plot_tree_id": row["tree_id"], "tree_id": row["tree_id"] and row["tree_id"] + offset}
+                dict(row)
+                | {
+                    "plot": name,
+                    "plot_tree_id": row["tree_id"],
+                    "tree_id": row["tree_id"] and row["tree_id"] + offset,
+                }
                 for row in layer.rows
             ]
-            whole = merged.setdefault(layer.name, replace(layer, columns={**layer.columns, "plot": str, "plot_tree_id": int}, rows=[], shapes=[]))
-            merged[layer.name] = replace(whole, rows=[*whole.rows, *rows], shapes=[*whole.shapes, *layer.shapes])
+            whole = merged.setdefault(
+                layer.name,
+                replace(
+                    layer,
+                    columns={**layer.columns, "plot": str, "plot_tree_id": int},
+                    rows=[],
+                    shapes=[],
+                ),
+            )
+            merged[layer.name] = replace(
+                whole, rows=[*whole.rows, *rows], shapes=[*whole.shapes, *layer.shapes]
+            )
         offset += run.next_id - 1
-    warning = f"{', '.join(nowhere)}: no coordinate system, so these trees are in the merged tables but not on the map."
+    warning = (
+        f"{', '.join(nowhere)}: no coordinate system, so in the merged tables but not on the map."
+    )
     return target, list(merged.values()), [warning] * bool(nowhere)
 
 
@@ -127,14 +187,18 @@ def _reprojected(layer: Layer, crs: str | None, target: str | None) -> Layer:
     if not (crs and target):
         return replace(layer, shapes=[None] * len(layer.shapes))
     transformer = Transformer.from_crs(crs, target, always_xy=True)
-    shapes = shapely.transform(np.array(layer.shapes, object), transformer.transform, interleaved=False)
+    shapes = shapely.transform(
+        np.array(layer.shapes, object), transformer.transform, interleaved=False
+    )
     decimals = 9 if transformer.target_crs and transformer.target_crs.is_geographic else 3
 
     def moved(row: Any, keys: Sequence[str]) -> dict[str, float]:
         xy = transformer.transform(*(row[key] for key in keys)) if keys[0] in row else ()
         return {key: round(value, decimals) for key, value in zip(keys, xy, strict=False)}
 
-    rows = [{**row, **moved(row, ("x", "y")), **moved(row, ("top_x", "top_y"))} for row in layer.rows]
+    rows = [
+        {**row, **moved(row, ("x", "y")), **moved(row, ("top_x", "top_y"))} for row in layer.rows
+    ]
     return replace(layer, rows=rows, shapes=list(shapes))
 
 
@@ -143,6 +207,13 @@ def _plot_row(name: str, failure: str, run: Run | None, scores: dict[str, Any]) 
     row |= {"plot": name, "status": "failed" if failure else "done", "problem": failure}
     if run:
         source = run.record["input"]
-        row |= {"points": source["points"], "crs": source["crs"], "method": run.record["segmentation"]["method"]}
-        row |= {"trees": len(run.standing), "declined": sum(bool(t.naming and t.naming.declined) for t in run.as_run.values())}
+        row |= {
+            "points": source["points"],
+            "crs": source["crs"],
+            "method": run.record["segmentation"]["method"],
+        }
+        row |= {
+            "trees": len(run.standing),
+            "declined": sum(bool(t.naming and t.naming.declined) for t in run.as_run.values()),
+        }
     return row

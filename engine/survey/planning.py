@@ -15,12 +15,21 @@ from ..field.placing import place_sheet, plot_key
 from ..field.sheet import Sheet
 from ..jobs.errors import InputError, listing
 from ..jobs.plot_jobs import Batch
+from ..jobs.run_store import MANIFEST
 from ..runs.inspection import inspect_cloud
-from ..runs.publishing import MANIFEST
 from ..segment.boundary import read_boundaries
 
 # Names of the survey's own files, which no plot's folder may take.
-RESERVED = ("trees.gpkg", "trees.csv", "plots.csv", "report.html", "report.json", "report.xlsx", "survey.json", "clips")
+RESERVED = (
+    "trees.gpkg",
+    "trees.csv",
+    "plots.csv",
+    "report.html",
+    "report.json",
+    "report.xlsx",
+    "survey.json",
+    "clips",
+)
 CHECK_COLUMNS = ("plot", "points", "crs", "method", "field_trees", "problems")
 
 
@@ -40,15 +49,27 @@ class Plot:
         crs = f"EPSG:{facts['epsg']}" if facts.get("epsg") else facts.get("crs")
         chosen = facts.get("method") if method == "auto" else method
         problems = " ".join([self.failure] if self.failure else self.problems)
-        return dict(zip(CHECK_COLUMNS, (self.name, facts.get("points"), crs, chosen, self.field_trees, problems), strict=True))
+        return dict(
+            zip(
+                CHECK_COLUMNS,
+                (self.name, facts.get("points"), crs, chosen, self.field_trees, problems),
+                strict=True,
+            )
+        )
 
 
 def plots_in_folder(job: Batch) -> list[Plot]:
     if not job.folder.is_dir():
-        raise InputError(f"{job.folder} is not a folder. Give a folder of clouds, or a cloud with --boundaries.")
+        raise InputError(
+            f"{job.folder} is not a folder. Give a folder of clouds, or a cloud with --boundaries."
+        )
     inputs = {path.resolve() for path in (job.field, job.plots, job.species_codes) if path}
     folders = [job.folder, *sorted(path for path in job.folder.rglob("*") if path.is_dir())]
-    results = [f for f in folders if f != job.folder and ((f / MANIFEST).exists() or f.resolve() == job.out.resolve())]
+    results = [
+        f
+        for f in folders
+        if f != job.folder and ((f / MANIFEST).exists() or f.resolve() == job.out.resolve())
+    ]
     files = [
         file
         for folder in folders
@@ -58,7 +79,10 @@ def plots_in_folder(job: Batch) -> list[Plot]:
         if file.resolve() not in inputs
     ]
     if not files:
-        raise InputError(f"{job.folder} holds no point clouds. (.csv and .txt are taken for sheets; rename such clouds to .xyz.)")
+        raise InputError(
+            f"{job.folder} holds no point clouds. "
+            "(.csv and .txt are taken for sheets; rename such clouds to .xyz.)"
+        )
     plots = [Plot(file.stem.removesuffix(".copc"), file) for file in files]
     require_distinct([(plot.name, str(plot.cloud)) for plot in plots])
     return plots
@@ -67,8 +91,14 @@ def plots_in_folder(job: Batch) -> list[Plot]:
 def require_distinct(named: list[tuple[str, str]]) -> None:
     """Pairs of a plot's name and where it comes from. Some file systems ignore letter case."""
     counts = Counter(name.casefold() for name, _ in named)
-    if clashing := [source for name, source in named if counts[name.casefold()] > 1 or name.casefold() in RESERVED]:
-        raise InputError(f"Two plots would have one name, or a result's: {listing(clashing)}. Rename one.")
+    if clashing := [
+        source
+        for name, source in named
+        if counts[name.casefold()] > 1 or name.casefold() in RESERVED
+    ]:
+        raise InputError(
+            f"Two plots would have one name, or a result's: {listing(clashing)}. Rename one."
+        )
 
 
 def inspect_plot(cloud: Path, crs: str | None) -> dict[str, Any]:

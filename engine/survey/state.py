@@ -30,4 +30,8 @@ def write_state(folder: Path, state: dict[str, Any]) -> None:
 
 def is_current(run: Path, made_from: str) -> bool:
     """The run's own record says so, which is published with it and so cannot be ahead of it."""
-    return (run / RECORD).exists() and read_json(run / RECORD).get("made_from") == made_from and is_whole(run)
+    return (
+        (run / RECORD).exists()
+        and read_json(run / RECORD).get("made_from") == made_from
+        and is_whole(run)
+    )

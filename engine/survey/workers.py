@@ -32,14 +32,19 @@ class Workers:
         self._client = client
 
     def run(
-        self, task: Callable[..., Any], arguments: Mapping[str, tuple[Any, ...]], waiting: Callable[[], None]
+        self,
+        task: Callable[..., Any],
+        arguments: Mapping[str, tuple[Any, ...]],
+        waiting: Callable[[], None],
     ) -> Iterator[tuple[str, Outcome]]:
         """Each name with its outcome, as they finish. `waiting` is called meanwhile."""
         from distributed import wait
 
         tag = uuid.uuid4().hex
         pending = {
-            self._client.submit(_guarded, task, *values, key=f"silvakey-{tag}-{at}", priority=-at): name
+            self._client.submit(
+                _guarded, task, *values, key=f"silvakey-{tag}-{at}", priority=-at
+            ): name
             for at, (name, values) in enumerate(arguments.items())
         }
         try:
@@ -65,7 +70,10 @@ def start_workers(count: int, scheduler: str | None, scratch: Path) -> Iterator[
         "distributed.scheduler.allowed-failures": 1,
         "distributed.scheduler.worker-saturation": 1.0,
         "distributed.nanny.pre-spawn-environ": {
-            **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"), threads),
+            **dict.fromkeys(
+                ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"),
+                threads,
+            ),
             "PYTHONHASHSEED": "1",
         },
         "distributed.worker.profile.enabled": False,
@@ -91,12 +99,16 @@ def start_workers(count: int, scheduler: str | None, scratch: Path) -> Iterator[
                 )
             )
         try:
-            client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+            client = stack.enter_context(
+                Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
             client.wait_for_workers(1, timeout=4 * _CONNECT_SECONDS)
         except (OSError, ValueError, TimeoutError) as error:
             if scheduler is None:
                 raise
-            raise InputError(f"No Dask scheduler with workers answers at {scheduler} ({error}). Check its address.") from error
+            raise InputError(
+                f"No Dask scheduler with workers answers at {scheduler} ({error}). Check its address."
+            ) from error
         yield Workers(client)
 
 

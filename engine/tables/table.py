@@ -99,7 +99,9 @@ class Table:
                 )
             # An unclosed quote swallows the rows after it, which would otherwise go unnoticed.
             swallowed = (line for cell in cells for line in str(cell).splitlines()[1:])
-            if width > 1 and any(line.count(self.grid.separator) >= width - 1 for line in swallowed):
+            if width > 1 and any(
+                line.count(self.grid.separator) >= width - 1 for line in swallowed
+            ):
                 raise InputError(f"{self.place(row)} has a quote that is not closed. Remove it.")
 
     def _cell(self, row: int, role: str) -> Cell:

@@ -26,7 +26,9 @@ def ms_dgcnn(points: Tensor, done: float) -> Tensor:
     """Algorithm 4: jitter that grows with height, a turn, a scale, and points set to zero."""
     xyz, z = points[..., :3], points[..., 2:3]
     height = (z - z.amin(1, True)) / (z.amax(1, True) - z.amin(1, True) + 1e-8)
-    points = _with(points, _turned(xyz + 0.01 * torch.randn_like(xyz) * height) * _uniform(xyz, 0.8, 1.2))
+    points = _with(
+        points, _turned(xyz + 0.01 * torch.randn_like(xyz) * height) * _uniform(xyz, 0.8, 1.2)
+    )
     if torch.rand(()) > 0.5:
         luck = torch.rand_like(z)
         points = points * (luck <= luck.quantile(0.8, 1, keepdim=True).clamp_min(0.9))

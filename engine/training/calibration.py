@@ -17,7 +17,9 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
 
     def loss(log_temperature: float) -> float:
         shares = log_softmax(logits / np.exp(log_temperature), axis=1)
-        return -float((1 - doubt) * shares[np.arange(len(labels)), labels].mean() + doubt * shares.mean())
+        return -float(
+            (1 - doubt) * shares[np.arange(len(labels)), labels].mean() + doubt * shares.mean()
+        )
 
     return round(float(np.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x)), 4)
 

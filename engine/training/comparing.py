@@ -59,19 +59,27 @@ def cross_validate(
     for number, fold in enumerate(folds):
 
         def on_step(done: float, text: str, number: int = number) -> None:
-            report((number + done) / len(folds), text and f"fold {number + 1} of {len(folds)}. {text}")
+            report(
+                (number + done) / len(folds), text and f"fold {number + 1} of {len(folds)}. {text}"
+            )
 
         training, test = trees[np.setdiff1d(np.arange(len(trees.entries)), fold)], trees[fold]
         inner = validation_folds(training, contender.plan, split)
         fitted = fit_model(training, contender.plan, inner, device, on_step)
-        contender.namings += Namer(fitted.model).name_prepared(test.views, test.observed, test.marks)
+        contender.namings += Namer(fitted.model).name_prepared(
+            test.views, test.observed, test.marks
+        )
         contender.fits.append(replace(fitted, model=fitted.model.to(torch.device("cpu"))))
 
 
 def costs(contender: Contender) -> dict[str, Any]:
     model = contender.fits[0].model
-    tensors = [tensor for member in model.members for tensor in member.network.state_dict().values()]
-    seconds = [epoch["seconds"] for fit in contender.fits for curve in fit.curves for epoch in curve]
+    tensors = [
+        tensor for member in model.members for tensor in member.network.state_dict().values()
+    ]
+    seconds = [
+        epoch["seconds"] for fit in contender.fits for curve in fit.curves for epoch in curve
+    ]
     return {
         "parameters": sum(p.numel() for member in model.members for p in member.parameters()),
         "size_mb": round(sum(tensor.nbytes for tensor in tensors) / 1e6, 2),

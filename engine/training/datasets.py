@@ -130,13 +130,22 @@ def _table_entries(table: Table, labelled: bool) -> list[TreeEntry]:
     for row in table.rows:
         values = {role: table.text(row, role) for role in _VOCABULARY}
         if lacking := [role for role in required if not values[role]]:
-            raise InputError(f"{table.place(row)} has no {lacking[0]}. Fill it in, or remove the row.")
+            raise InputError(
+                f"{table.place(row)} has no {lacking[0]}. Fill it in, or remove the row."
+            )
         split = values["split"].lower()
         if split and split not in _SPLITS:
             raise InputError(f"{table.place(row)}: the split '{split}' is not train, val or test.")
         path = _find_file(table.path.parent, values["file"], "id" in table)
         entries.append(
-            TreeEntry(values["file"], path, values["species"], values["plot"], _SPLITS.get(split, ""), values["id"])
+            TreeEntry(
+                values["file"],
+                path,
+                values["species"],
+                values["plot"],
+                _SPLITS.get(split, ""),
+                values["id"],
+            )
         )
     return entries
 

@@ -65,14 +65,18 @@ def fit_model(
         training = np.setdiff1d(np.arange(len(labels)), fold)
         if len(training) < 2:
             raise InputError("Too few trees are left to train on. Add trees, or use fewer folds.")
-        lesson = Lesson(views, labels, torch.from_numpy(training), torch.from_numpy(fold), blueprint.classes)
+        lesson = Lesson(
+            views, labels, torch.from_numpy(training), torch.from_numpy(fold), blueprint.classes
+        )
         key = fingerprint(trees.fingerprint, asdict(plan), fold.tolist(), number, device.type)
         checkpoints.append(cache_folder("checkpoints") / f"{key}.pt")
 
         def on_step(done: float, epoch: Epoch | None, number: int = number) -> None:
             report((number + done) / len(folds), _progress_text(epoch, number, len(folds), plan))
 
-        member, curve = _fit_member(blueprint, lesson, plan, number, device, checkpoints[-1], on_step)
+        member, curve = _fit_member(
+            blueprint, lesson, plan, number, device, checkpoints[-1], on_step
+        )
         model.members = [member]
         fold_logits, fold_novelty = model.to(device).assess(trees.views[fold])
         typical = max(float(np.median(fold_novelty)), 1e-6)
@@ -82,7 +86,16 @@ def fit_model(
         logits.append(fold_logits)
         novelty.append(fold_novelty / typical)
 
+    if isinstance(
+        members[0].network, DirectNetwork
+    ):  # it selects nothing, so it may use every tree
+        everyone = Lesson(
+            views, labels, torch.arange(len(labels)), torch.arange(0), blueprint.classes
+        )
+        members = [_fit_member(blueprint, everyone, plan, 0, device, checkpoints[0], on_step)[0]]
+        members[0].novelty.typical.fill_(typical)
     model.members = members
+    model.to(device)
     validated, first = np.unique(np.concatenate(folds), return_index=True)
     held_out = np.concatenate(logits)[first]
     model.calibration = Calibration(

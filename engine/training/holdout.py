@@ -22,8 +22,12 @@ def training_and_test_trees(job: TrainingOptions) -> tuple[TreeSet, TreeSet]:
         test = replace(test, entries=test.entries + [e for e in trees.entries if e.split == "test"])
         trees = replace(trees, entries=[entry for entry in trees.entries if entry.split != "test"])
     trees.require_learnable()
-    if job.split == "given" and (untaught := set(trees.counts()) - {e.species for e in trees.entries if e.split == "train"}):
-        raise InputError(f"{job.trees} has no training trees of {', '.join(sorted(untaught))}. Move some there.")
+    if job.split == "given" and (
+        untaught := set(trees.counts()) - {e.species for e in trees.entries if e.split == "train"}
+    ):
+        raise InputError(
+            f"{job.trees} has no training trees of {', '.join(sorted(untaught))}. Move some there."
+        )
     return trees, test
 
 

@@ -126,7 +126,10 @@ def _one_epoch(
         for group in optimiser.param_groups:
             group["lr"] = settings.learning_rate * rate_factor(settings.schedule, done)
         points = lesson.views[trees, torch.randint(lesson.views.shape[1], trees.shape)].to(device)
-        points, labels = AUGMENTATIONS[settings.augmentation](points, done), lesson.labels[trees].to(device)
+        points, labels = (
+            AUGMENTATIONS[settings.augmentation](points, done),
+            lesson.labels[trees].to(device),
+        )
         with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
             logits = network(points)
         loss = loss_of(logits.float(), labels)
@@ -137,7 +140,9 @@ def _one_epoch(
         report(done, None)
     mean_loss, accuracy = (totals / len(lesson.training)).tolist()
     if not math.isfinite(mean_loss):
-        raise InputError("The training diverged. Lower its rate, as with --set learning_rate=0.0001.")
+        raise InputError(
+            "The training diverged. Lower its rate, as with --set learning_rate=0.0001."
+        )
     return {"loss": mean_loss, "accuracy": accuracy}
 
 
@@ -145,7 +150,9 @@ def _one_epoch(
 def _settle_norms(network: Network, lesson: Lesson, settings: Settings) -> None:
     """After a short training, BatchNorm's running statistics still lag behind the weights."""
     device = next(network.parameters()).device
-    norms = [part for part in network.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)]
+    norms = [
+        part for part in network.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm2d)
+    ]
     network.eval()
     trees = lesson.training[torch.randperm(len(lesson.training))[:_TREES_TO_SETTLE_ON]]
     for part in network.modules():
@@ -161,7 +168,9 @@ def _settle_norms(network: Network, lesson: Lesson, settings: Settings) -> None:
 def _validate(network: Network, lesson: Lesson) -> Epoch:
     network.eval()
     labels = lesson.labels[lesson.validation]
-    logits = in_batches(network, lesson.views[lesson.validation, 0], next(network.parameters()).device)
+    logits = in_batches(
+        network, lesson.views[lesson.validation, 0], next(network.parameters()).device
+    )
     return {
         "validation_loss": float(nn.functional.cross_entropy(logits, labels).nan_to_num(1e3)),
         "validation_accuracy": float((logits.argmax(1) == labels).float().mean()),

@@ -35,10 +35,19 @@ def name_tree_set(job: Predict | Evaluate, progress: Progress, labelled: bool) -
         for naming in model.namer.name(map(reader.read, trees.entries)):
             namings.append(naming)
             progress.advance(len(namings) / len(trees.entries))
-    return NamedTrees(trees.entries, namings, model.description, trees.warnings + model.warnings, reader.simulated)
+    return NamedTrees(
+        trees.entries, namings, model.description, trees.warnings + model.warnings, reader.simulated
+    )
 
 
 def prediction_row(entry: TreeEntry, naming: Naming) -> dict[str, Any]:
     flags = " ".join([*naming.doubts, *["trained_on"] * naming.trained_on])
-    values = (entry.name, naming.species, naming.confidence, naming.best_guess, naming.second_guess, flags)
+    values = (
+        entry.name,
+        naming.species,
+        naming.confidence,
+        naming.best_guess,
+        naming.second_guess,
+        flags,
+    )
     return dict(zip(COLUMNS, values, strict=True))

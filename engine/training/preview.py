@@ -25,5 +25,7 @@ def preview(trees: PreparedTrees, augmentation: str) -> str:
                 axes.scatter(x, z, c=y, s=0.5, cmap="cividis", linewidths=0)
                 axes.set(aspect="equal", xticks=[], yticks=[], frame_on=False)
                 axes.set_ylabel("" if column else "augmented" if row else "prepared")
-            made.axes[column].set_title(f"{trees.species[label]}\n{counts[label]} trees", fontsize=8)
+            made.axes[column].set_title(
+                f"{trees.species[label]}\n{counts[label]} trees", fontsize=8
+            )
     return made.address

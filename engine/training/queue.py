@@ -33,7 +33,7 @@ def teaching_order(features: Floats, margins: Floats | None, labelled: Mask) -> 
         return np.exp(-2 * np.square(standard - standard[tree]).sum(axis=1))
 
     covered = np.zeros(len(features))
-    for tree in np.flatnonzero(labelled):
+    for tree in np.flatnonzero(labelled).tolist():
         covered = np.maximum(covered, likeness(tree))
     order, left = [], ~labelled
     for _ in range(min(len(open_trees), _RANKED_WITH_CARE)):

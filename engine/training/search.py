@@ -23,7 +23,9 @@ def read_trials(path: Path, problem: str) -> list[Trial]:
         return []
     stored = read_json(path)
     if stored["format"] > FORMAT or stored["problem"] != problem:
-        raise InputError(f"{path.parent} holds a search with other trees or settings. Choose another folder.")
+        raise InputError(
+            f"{path.parent} holds a search with other trees or settings. Choose another folder."
+        )
     trials: list[Trial] = stored["trials"]
     return trials
 
@@ -34,7 +36,10 @@ def write_trials(path: Path, problem: str, trials: list[Trial]) -> None:
 
 
 def next_trial(
-    space: Mapping[str, Any], trials: list[Trial], seed: int, objective: Callable[[dict[str, Any]], float]
+    space: Mapping[str, Any],
+    trials: list[Trial],
+    seed: int,
+    objective: Callable[[dict[str, Any]], float],
 ) -> Trial:
     """The proposal depends only on the seed and the trials so far, so a resumed search is the same."""
     options = _study(space, trials, seed * 10_007 + len(trials)).ask(_distributions(space)).params
@@ -56,7 +61,10 @@ def _study(space: Mapping[str, Any], trials: list[Trial], seed: int) -> optuna.S
     study = optuna.create_study(direction="maximize", sampler=sampler)
     study.add_trials(
         optuna.trial.create_trial(
-            state=TrialState.COMPLETE, params=t["options"], distributions=_distributions(space), value=t["accuracy"]
+            state=TrialState.COMPLETE,
+            params=t["options"],
+            distributions=_distributions(space),
+            value=t["accuracy"],
         )
         for t in trials
     )
@@ -64,7 +72,10 @@ def _study(space: Mapping[str, Any], trials: list[Trial], seed: int) -> optuna.S
 
 
 def _distributions(space: Mapping[str, Any]) -> dict[str, optuna.distributions.BaseDistribution]:
-    kinds = {int: optuna.distributions.IntDistribution, float: optuna.distributions.FloatDistribution}
+    kinds = {
+        int: optuna.distributions.IntDistribution,
+        float: optuna.distributions.FloatDistribution,
+    }
     return {
         name: optuna.distributions.CategoricalDistribution(values)
         if isinstance(values, list)

@@ -84,7 +84,9 @@ def make_plan(name: str, job: TrainingOptions, changes: Mapping[str, str]) -> Pl
     }
     frame = _changed(frame, changes, _CHOICES)
     preset = PRESETS[str(frame["preset"])]
-    settings = _changed(asdict(replace(preset, epochs=job.epochs or preset.epochs)), changes, _CHOICES)
+    settings = _changed(
+        asdict(replace(preset, epochs=job.epochs or preset.epochs)), changes, _CHOICES
+    )
     # The forest's metrics are defined on their own crops, whatever the networks beside it get.
     recipe = "metrics" if architecture.recipe == "metrics" else str(frame["recipe"])
     return Plan(
@@ -130,7 +132,15 @@ def _parsed(key: str, text: str, like: Option, choices: tuple[str, ...]) -> Opti
         if text.lower() not in allowed:
             raise InputError(f"{key} cannot be '{text}'. Use {', '.join(allowed)}.")
         return text.lower() == "true" if isinstance(like, bool) else text.lower()
-    least = 0 if key in _MAY_BE_ZERO else 2 if key.endswith("_size") else 1 if type(like) is int else 1e-9
+    least = (
+        0
+        if key in _MAY_BE_ZERO
+        else 2
+        if key.endswith("_size")
+        else 1
+        if type(like) is int
+        else 1e-9
+    )
     low, high = _LIMITS.get(key, (least, 100_000))
     try:
         number = type(like)(text)

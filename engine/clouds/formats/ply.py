@@ -45,7 +45,13 @@ def _text(path: Path, header: str, count: int) -> dict[str, NDArray[Any]]:
     names = re.findall(r"^property\s+\w+\s+(\S+)", properties, re.MULTILINE)
     skipped = header.count("\n") + 1
     table = pd.read_csv(
-        path, sep=r"\s+", header=None, skiprows=skipped, nrows=count, dtype=float, encoding="latin-1"
+        path,
+        sep=r"\s+",
+        header=None,
+        skiprows=skipped,
+        nrows=count,
+        dtype=float,
+        encoding="latin-1",
     )
     if table.shape != (count, len(names)) or 0 < table.iloc[-1].isna().sum() < len(names) - 2:
         raise ValueError(f"it holds {len(table):,} of {count:,} points, or an incomplete one")

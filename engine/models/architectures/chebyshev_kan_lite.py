@@ -19,7 +19,9 @@ class ChebyshevKan(KanLayer):
 
 
 def build(classes: int, channels: int, k: int = 8, degree: int = 0) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: ChebyshevKan(*widths, degree))
+    return KanLite(
+        classes, channels, k, lambda inputs, outputs: ChebyshevKan(inputs, outputs, degree)
+    )
 
 
 ARCHITECTURE = Architecture(

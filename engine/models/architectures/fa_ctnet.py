@@ -41,7 +41,9 @@ class FaCtNet(Network):
         wanted = (normals, density, curvature, growth, vertical_ratio)
         features = tuple(name for name, used in zip(FEATURES, wanted, strict=True) if used)
         self.embedding = nn.Linear(channels + 3, 3)
-        self.local = nn.ModuleList(XConv(*widths, k, x_conv) for _, *widths in _STAGES)
+        self.local = nn.ModuleList(
+            XConv(inputs, outputs, k, x_conv) for _, inputs, outputs in _STAGES
+        )
         self.attention = nn.ModuleList(
             DifferenceAttention(width, encoding, features) for *_, width in _STAGES if attention
         )

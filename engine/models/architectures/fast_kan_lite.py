@@ -23,9 +23,12 @@ class FastKan(KanLayer):
 
 
 def build(classes: int, channels: int, k: int = 8, grid: int = 2) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: FastKan(*widths, grid))
+    return KanLite(classes, channels, k, lambda inputs, outputs: FastKan(inputs, outputs, grid))
 
 
 ARCHITECTURE = Architecture(
-    "liteDGCNN with radial-basis (FastKAN) layers", build, preset="stft-kan", search_space={"grid": (2, 8)}
+    "liteDGCNN with radial-basis (FastKAN) layers",
+    build,
+    preset="stft-kan",
+    search_space={"grid": (2, 8)},
 )

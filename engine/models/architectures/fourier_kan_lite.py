@@ -22,7 +22,7 @@ class FourierKan(KanLayer):
 
 
 def build(classes: int, channels: int, k: int = 8, grid: int = 1) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: FourierKan(*widths, grid))
+    return KanLite(classes, channels, k, lambda inputs, outputs: FourierKan(inputs, outputs, grid))
 
 
 ARCHITECTURE = Architecture(

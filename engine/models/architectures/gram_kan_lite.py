@@ -17,11 +17,13 @@ class GramKan(KanLayer):
         self.spacing = nn.Parameter(torch.ones(max(degree - 1, 0)))
 
     def basis(self, x: Tensor) -> Tensor:
-        return self.polynomials(x.tanh(), lambda n: (1, self.spacing[n - 1] * n**2 / (4 * n**2 - 1)))
+        return self.polynomials(
+            x.tanh(), lambda n: (1, self.spacing[n - 1] * n**2 / (4 * n**2 - 1))
+        )
 
 
 def build(classes: int, channels: int, k: int = 8, degree: int = 0) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: GramKan(*widths, degree))
+    return KanLite(classes, channels, k, lambda inputs, outputs: GramKan(inputs, outputs, degree))
 
 
 ARCHITECTURE = Architecture(

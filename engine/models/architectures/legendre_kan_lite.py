@@ -19,9 +19,14 @@ class LegendreKan(KanLayer):
 
 
 def build(classes: int, channels: int, k: int = 8, degree: int = 0) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: LegendreKan(*widths, degree))
+    return KanLite(
+        classes, channels, k, lambda inputs, outputs: LegendreKan(inputs, outputs, degree)
+    )
 
 
 ARCHITECTURE = Architecture(
-    "liteDGCNN with Legendre KAN (KAL-Net) layers", build, preset="stft-kan", search_space={"degree": (0, 4)}
+    "liteDGCNN with Legendre KAN (KAL-Net) layers",
+    build,
+    preset="stft-kan",
+    search_space={"degree": (0, 4)},
 )

@@ -59,7 +59,9 @@ class PointNetPlusPlus(Network):
             centres = ops.gather(xyz, ops.farthest(xyz, min(count, xyz.shape[1])))
             index = ops.nearest(xyz, k, centres)
             outside = (ops.gather(xyz, index) - centres.unsqueeze(2)).norm(dim=-1) > radius
-            groups = ops.gather(torch.cat([xyz, x], -1), torch.where(outside, index[..., :1], index))
+            groups = ops.gather(
+                torch.cat([xyz, x], -1), torch.where(outside, index[..., :1], index)
+            )
             offsets = groups[..., :3] - centres.unsqueeze(2)
             xyz, x = centres, mlp(torch.cat([offsets, groups[..., 3:]], -1), literal)
         return self.whole(torch.cat([xyz, x], -1), literal)

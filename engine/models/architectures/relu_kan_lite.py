@@ -25,9 +25,14 @@ class ReluKan(KanLayer):
 
 
 def build(classes: int, channels: int, k: int = 8, grid: int = 1, span: int = 0) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: ReluKan(*widths, grid, span))
+    return KanLite(
+        classes, channels, k, lambda inputs, outputs: ReluKan(inputs, outputs, grid, span)
+    )
 
 
 ARCHITECTURE = Architecture(
-    "liteDGCNN with ReLU KAN layers", build, preset="stft-kan", search_space={"grid": (1, 5), "span": (0, 3)}
+    "liteDGCNN with ReLU KAN layers",
+    build,
+    preset="stft-kan",
+    search_space={"grid": (1, 5), "span": (0, 3)},
 )

@@ -28,9 +28,14 @@ class SplineKan(KanLayer):
 
 
 def build(classes: int, channels: int, k: int = 8, grid: int = 1, order: int = 0) -> KanLite:
-    return KanLite(classes, channels, k, lambda *widths: SplineKan(*widths, grid, order))
+    return KanLite(
+        classes, channels, k, lambda inputs, outputs: SplineKan(inputs, outputs, grid, order)
+    )
 
 
 ARCHITECTURE = Architecture(
-    "liteDGCNN with B-spline KAN layers", build, preset="stft-kan", search_space={"grid": (1, 5), "order": (0, 3)}
+    "liteDGCNN with B-spline KAN layers",
+    build,
+    preset="stft-kan",
+    search_space={"grid": (1, 5), "order": (0, 3)},
 )

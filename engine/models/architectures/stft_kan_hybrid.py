@@ -31,7 +31,9 @@ class StftKanHybrid(StftLite):
     ) -> None:
         super().__init__(
             classes,
-            Stft(expansion_grid, expansion_size, expansion_stride, expansion_smooth, expansion_window),
+            Stft(
+                expansion_grid, expansion_size, expansion_stride, expansion_smooth, expansion_window
+            ),
             Stft(head_grid, head_size, head_stride, head_smooth, head_window),
         )
         self.k = k

@@ -42,12 +42,18 @@ class StftKanLite(StftLite):
     ) -> None:
         super().__init__(
             classes,
-            Stft(expansion_grid, expansion_size, expansion_stride, expansion_smooth, expansion_window),
+            Stft(
+                expansion_grid, expansion_size, expansion_stride, expansion_smooth, expansion_window
+            ),
             Stft(head_grid, head_size, head_stride, head_smooth, head_window),
         )
         self.k = k
-        self.edge1 = StftKan(2 * channels, 64, Stft(edge1_grid, edge1_size, edge1_stride, edge1_smooth, edge1_window))
-        self.edge2 = StftKan(64, 128, Stft(edge2_grid, edge2_size, edge2_stride, edge2_smooth, edge2_window))
+        self.edge1 = StftKan(
+            2 * channels, 64, Stft(edge1_grid, edge1_size, edge1_stride, edge1_smooth, edge1_window)
+        )
+        self.edge2 = StftKan(
+            64, 128, Stft(edge2_grid, edge2_size, edge2_stride, edge2_smooth, edge2_window)
+        )
 
     def edge_features(self, points: Tensor) -> Tensor:
         """Both edge layers are linear, so they are one matrix, which splits as an EdgeConv's does."""

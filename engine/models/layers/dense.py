@@ -94,15 +94,14 @@ def classifier(widths: list[int], classes: int, dropout: float, slope: float) ->
     layers: list[nn.Module] = []
     for place in range(len(widths) - 1):
         # DGCNN's first layer has no bias; the parameter counts of its descendants depend on that.
-        layers += [Dense(*widths[place : place + 2], slope=slope, bias=place > 0)]
+        layers += [Dense(widths[place], widths[place + 1], slope=slope, bias=place > 0)]
         layers += [nn.Dropout(dropout)]
     return nn.Sequential(*layers, nn.Linear(widths[-1], classes))
 
 
 def max_and_mean(x: Tensor) -> Tensor:
     """The global feature of DGCNN and its descendants."""
-    everyone = torch.arange(x.shape[1], device=x.device).expand(len(x), 1, -1)
-    return torch.cat([ops.gather_max(x, everyone).squeeze(1), x.mean(1)], -1)
+    return torch.cat([ops.gather_max(x, None).squeeze(1), x.mean(1)], -1)
 
 
 def literal_max_and_mean(x: Tensor) -> Tensor:

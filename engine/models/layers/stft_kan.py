@@ -37,20 +37,23 @@ class StftKan(nn.Module):
         self.register_buffer("window", window / window.sum())
         damping = torch.arange(1, stft.grid + 1) ** 2 if stft.smooth else math.sqrt(stft.grid)
         coefficients = torch.randn(2, outputs, self.frames, stft.grid)
-        self.fouriercoeffs = nn.Parameter(coefficients / (math.sqrt(self.frames) * damping))
+        self.fouriercoeffs = nn.Parameter(coefficients / damping)
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Tensor) -> Tensor:
         return ops.linear(self.spectrum(x), self.weights(), self.bias)
 
     def literal(self, x: Tensor) -> Tensor:
-        """The paper's Algorithm 1."""
+        """The paper's Algorithm 1, term by term, which is also how its authors compute it."""
         frames = self._frames(x) * self.window
         cos, sin = self._waves()
         cosines, sines = (frames.unsqueeze(-2) * cos).sum(-1), (frames.unsqueeze(-2) * sin).sum(-1)
         a, b = self.fouriercoeffs
-        weighted = torch.einsum("...wg,owg->...o", cosines, a)
-        return weighted + torch.einsum("...wg,owg->...o", sines, b) + self.bias
+        weighted = (
+            (cosines.unsqueeze(-3) * a).sum((-2, -1)),
+            (sines.unsqueeze(-3) * b).sum((-2, -1)),
+        )
+        return weighted[0] + weighted[1] + self.bias
 
     def spectrum(self, x: Tensor) -> Tensor:
         """Each frame's cosine and sine sums, in the order of `weights`."""
@@ -62,7 +65,12 @@ class StftKan(nn.Module):
 
     def analysis(self) -> Tensor:
         """`spectrum` as a matrix. The layer is linear, so it is `weights() @ analysis()`."""
-        return self.spectrum(torch.eye(self.inputs).to(self.window)).T
+        blocks = (self._waves() * self.window).flatten(0, 1)
+        shifted = [
+            functional.pad(blocks, (start, self.inputs - start - self.stft.size))
+            for start in range(0, self.frames * self.stft.stride, self.stft.stride)
+        ]
+        return torch.cat(shifted)
 
     def _frames(self, x: Tensor) -> Tensor:
         fitted = functional.pad(x, (0, self.length - self.inputs))  # or cut short

@@ -17,7 +17,7 @@ from .product import linear
 __all__ = ["farthest", "gather", "gather_max", "linear", "linear_max", "nearest", "widened"]
 
 # Elements of a product that `linear_max` holds at once: a CPU's cache, or enough to fill a GPU.
-_CHUNK_ELEMENTS = {"cpu": 2**20, "cuda": 2**27}
+_CHUNK_ELEMENTS = {"cpu": 2**21, "cuda": 2**27}
 
 
 def widened(tensor: Tensor) -> Tensor:
@@ -40,8 +40,8 @@ def farthest(xyz: Tensor, count: int) -> Tensor:
     return backend_for(xyz).farthest(xyz, count)
 
 
-def gather_max(values: Tensor, index: Tensor) -> Tensor:
-    """`gather(values, index).amax(2)`, without the tensor of edges."""
+def gather_max(values: Tensor, index: Tensor | None) -> Tensor:
+    """`gather(values, index).amax(2)`, without the tensor of edges. No index is all the points."""
     values = widened(values)
     if torch.is_grad_enabled() and values.requires_grad:
         return _GatherMax.apply(values, index)
@@ -58,7 +58,7 @@ def linear_max(groups: Tensor, weight: Tensor) -> Tensor:
 
 class _GatherMax(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, values: Tensor, index: Tensor) -> Tensor:
+    def forward(ctx: Any, values: Tensor, index: Tensor | None) -> Tensor:
         best, source = backend_for(values).gather_max(values, index, True)
         ctx.shape = values.shape
         ctx.save_for_backward(source.short() if values.shape[1] < 2**15 else source)
@@ -75,11 +75,8 @@ class _LinearMax(torch.autograd.Function):
     def forward(ctx: Any, groups: Tensor, weight: Tensor, with_source: bool) -> Tensor:
         k = groups.shape[1]
         ctx.chunk = max(1, _CHUNK_ELEMENTS.get(groups.device.type, 2**20) // (k * len(weight)))
-        members = torch.arange(k, device=groups.device)
         pooled = [
-            backend_for(groups).gather_max(
-                linear(chunk, weight), members.expand(len(chunk), 1, k), with_source
-            )
+            backend_for(groups).gather_max(linear(chunk, weight), None, with_source)
             for chunk in groups.split(ctx.chunk)
         ]
         if with_source:
@@ -90,6 +87,7 @@ class _LinearMax(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
         groups, weight, source = ctx.saved_tensors
+        gradient = gradient.to(groups.dtype)
         to_weight, to_groups = torch.zeros_like(weight), []
         for chunk, at, part in zip(
             *(whole.split(ctx.chunk) for whole in (groups, source, gradient)), strict=True

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numba
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from ...arrays import Floats
 from . import numba_kernels
 from .product import linear
 
 
-def _array(tensor: Tensor) -> Floats:
+def _array(tensor: Tensor) -> NDArray[Any]:
     return tensor.detach().contiguous().numpy()
 
 
@@ -37,8 +39,12 @@ def nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
     return torch.from_numpy(index)
 
 
-def gather_max(values: Tensor, index: Tensor, with_source: bool) -> tuple[Tensor, Tensor | None]:
+def gather_max(
+    values: Tensor, index: Tensor | None, with_source: bool
+) -> tuple[Tensor, Tensor | None]:
     _follow_torch_threads()
+    if index is None:
+        index = torch.arange(values.shape[1]).expand(len(values), 1, -1)
     best = torch.empty(*index.shape[:2], values.shape[2])
     if not with_source:
         numba_kernels.gather_max(_array(values), _array(index), best.numpy())

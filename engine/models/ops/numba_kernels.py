@@ -55,8 +55,8 @@ def _select(row: Floats, lows: Floats, kept: Floats, kept_at: Ints, out: Ints) -
             rank = np.int32(rank + 1)
         if rank < k:
             out[rank] = kept_at[candidate]
-    for rank in range(k):  # input that is not finite must still give a valid index
-        out[rank] = max(out[rank], 0)
+    for slot in range(k):  # input that is not finite must still give a valid index
+        out[slot] = max(out[slot], 0)
 
 
 @njit(cache=True)

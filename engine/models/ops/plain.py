@@ -22,8 +22,16 @@ def nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
     return distances.topk(k, largest=False).indices
 
 
-def gather_max(values: Tensor, index: Tensor, with_source: bool) -> tuple[Tensor, Tensor | None]:
-    """The channel-wise maximum over each row of `index`, and if asked, the point that gave it."""
+def gather_max(
+    values: Tensor, index: Tensor | None, with_source: bool
+) -> tuple[Tensor, Tensor | None]:
+    """The channel-wise maximum over each row of `index`, and if asked, the point that gave it.
+
+    No index is one row of all the points.
+    """
+    if index is None:
+        best, source = values.max(1, keepdim=True)
+        return best, source.int() if with_source else None
     best = gather(values, index[..., 0])
     source = index[..., :1].expand_as(best).int()
     for column in index.unbind(-1)[1:]:  # a column at a time never holds every edge at once

@@ -1,0 +1,86 @@
+"""The classifier for a handful of trees: kernel ridge and extremely randomised trees, averaged.
+
+Ten trees of a species cannot fit a network. These two err in different ways, and both cope with
+far more features than trees.
+"""
+
+from __future__ import annotations
+
+import torch
+from sklearn.ensemble import ExtraTreesClassifier
+from torch import Tensor
+
+from ..network import FittedModule
+from .votes import DEEPEST, Votes
+
+_BASE_SHARES = (0.5, 0.9)  # of the kernel, that the base network's features may take
+_WORTH_IT = 0.93  # the leave-one-out error that they must beat, against the metrics' alone
+_DECAY, _PENALTY = 0.5, 0.1
+_MOST_REFERENCES = 3000
+
+
+class FewShotHead(FittedModule):
+    centre: Tensor
+    spread: Tensor
+    weights: Tensor
+    references: Tensor
+    coefficients: Tensor
+    prior: Tensor
+
+    def __init__(self) -> None:
+        super().__init__("centre", "spread", "weights", "references", "coefficients", "prior")
+        self.votes = Votes()
+
+    def fit(self, features: Tensor, labels: Tensor, classes: int, metrics: int) -> float:
+        """The first `metrics` features are general. Returns the share that validation gave the rest."""
+        self.centre = features.mean(0)
+        self.spread = features.std(0, correction=0) + 1e-4 * self.centre.abs() + 1e-6
+        every = slice(None, None, len(labels) // _MOST_REFERENCES + 1)
+        standard, targets = self._standard(features[every]), torch.eye(classes)[labels[every]]
+        self.prior = targets.mean(0)
+        relevance, is_metric = (
+            _relevance(standard, targets),
+            torch.arange(len(self.centre)) < metrics,
+        )
+
+        fits = []
+        for share in (0.0, *(() if is_metric.all() else _BASE_SHARES)):
+            totals = (
+                relevance[is_metric].sum() / (1 - share),
+                relevance[~is_metric].sum() / (share + 1e-12),
+            )
+            weights = (
+                relevance / torch.where(is_metric, *totals) * (is_metric | (share > 0))
+            ).sqrt()
+            kernel = _kernel(standard * weights, standard * weights)
+            inverse = torch.linalg.inv(kernel + _PENALTY * torch.eye(len(kernel)))
+            coefficients = inverse @ (targets - self.prior)
+            error = float((coefficients / inverse.diagonal()[:, None]).square().sum())
+            fits.append((error * (1 if share else _WORTH_IT), share, weights, coefficients))
+        _, share, self.weights, self.coefficients = min(fits, key=lambda fit: fit[0])
+        self.references = standard * self.weights
+
+        forest = ExtraTreesClassifier(150, max_depth=DEEPEST, random_state=0)
+        self.votes.take(
+            forest.fit(features[:, : None if share else metrics].numpy(), labels.numpy()), classes
+        )
+        return share
+
+    def forward(self, features: Tensor) -> Tensor:
+        kernel = _kernel(self._standard(features) * self.weights, self.references)
+        shares = (kernel @ self.coefficients + self.prior + self.votes(features)) / 2
+        return 5 * shares  # about as sharp as logits; calibration does the rest
+
+    def _standard(self, features: Tensor) -> Tensor:
+        return ((features - self.centre) / self.spread).clamp(-3, 3)
+
+
+def _kernel(first: Tensor, second: Tensor) -> Tensor:
+    return (-_DECAY * torch.cdist(first, second)).exp()
+
+
+def _relevance(standard: Tensor, targets: Tensor) -> Tensor:
+    """For each feature, its variance between species over that within them."""
+    counts = targets.sum(0).clamp_min(1)[:, None]
+    between = ((targets.T @ standard / counts).square() * counts).sum(0) / len(targets)
+    return between / (1.01 - between).clamp_min(0.01) + 0.02

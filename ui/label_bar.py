@@ -1,0 +1,61 @@
+"""A button and a key for each species."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from qgis.PyQt.QtWidgets import QCompleter, QGridLayout, QLineEdit, QSizePolicy, QWidget
+
+from ..engine.jobs.resources import scientific_names
+from ..plugin.text import tr
+from .session import Session
+from .widgets import swatch, tool_button
+
+SPECIES_KEYS = "1234567890QWERTYUIOPFGHJKZVB"
+_COLUMNS = 3
+
+
+class LabelBar(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.species: list[str] = []
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(2)
+        self.new_species = QLineEdit(placeholderText=tr("A  Add a species"))
+        self.new_species.setCompleter(QCompleter(scientific_names(), self))
+        self.new_species.returnPressed.connect(self._add)
+        self._grid.addWidget(self.new_species, 0, 0)
+        self._buttons: list[QWidget] = []
+        session.changed.connect(self._rebuild)
+
+    def species_for(self, key: str) -> str | None:
+        return dict(zip(SPECIES_KEYS, self.species)).get(key)
+
+    def _add(self) -> None:
+        written = " ".join(self.new_species.text().split())
+        self.new_species.clear()
+        self.new_species.clearFocus()
+        self.parentWidget().setFocus()
+        if written:
+            self._session.add_species(written)
+
+    def _rebuild(self) -> None:
+        species, colours = self._session.species, self._session.colours
+        if species == self.species:
+            return
+        self.species = species
+        while self._buttons:
+            self._buttons[-1].hide()
+            self._buttons.pop().deleteLater()
+        for at, name in enumerate(species):
+            button = tool_button(
+                name, partial(self._session.label, name), SPECIES_KEYS[at : at + 1]
+            )
+            button.setIcon(swatch(colours[name]))
+            button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self._buttons.append(button)
+        for at, widget in enumerate([*self._buttons, self.new_species]):
+            self._grid.addWidget(widget, *divmod(at, _COLUMNS))
+            self._grid.setColumnStretch(at % _COLUMNS, 1)

@@ -1,0 +1,51 @@
+"""Getting a run out of a temporary folder before a person puts work into it."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from qgis.core import QgsProcessingUtils
+
+from ..engine.jobs.run_store import MANIFEST, published_files, survey_of
+from ..plugin.layers import ReleasedLayers
+from ..plugin.settings import runs_folder
+
+
+def is_temporary(folder: Path) -> bool:
+    parents = folder.resolve().parents
+    temporary = (
+        Path(root).resolve() for root in (tempfile.gettempdir(), QgsProcessingUtils.tempFolder())
+    )
+    return runs_folder().resolve() not in parents and any(root in parents for root in temporary)
+
+
+def move_to_lasting_folder(run: Path, name: str) -> Path:
+    """Returns the run's new place. A survey moves whole."""
+    survey = survey_of(run)
+    source, name = (survey, "survey") if survey else (run, name)
+    places = (runs_folder() / (f"{name} {number}" if number > 1 else name) for number in count(1))
+    target = next(place for place in places if not place.exists())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    released = ReleasedLayers(source)
+    try:
+        # Copied first, so that a full disk leaves the run where it was.
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns(".silvakey-work-*", "*.lock"))
+    except OSError:
+        shutil.rmtree(target, ignore_errors=True)
+        released.restore()
+        raise
+    released.restore(target)
+    remove_published(source)
+    return target / run.name if survey else target
+
+
+def remove_published(folder: Path) -> None:
+    """Only what SilvaKey wrote there; whatever else the user keeps in the folder stays."""
+    for manifest in list(folder.rglob(MANIFEST)):
+        for path in [*published_files(manifest.parent), manifest]:
+            with suppress(OSError):
+                path.unlink()
