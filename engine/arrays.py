@@ -28,6 +28,11 @@ def grid_cells(points: Floats, size: float) -> tuple[Ints, int]:
     return cell, len(occupied)
 
 
+def anchor_of(xyz: Floats) -> Floats:
+    """Where to hang a cloud's grids so that they move with it: its west, its south and its top."""
+    return np.append(xyz[:, :2].min(axis=0), xyz[:, 2].max())
+
+
 def group_means(values: Floats, group: Ints, count: int) -> Floats:
     """The mean row of each group."""
     sums = np.column_stack([np.bincount(group, column, count) for column in values.T])

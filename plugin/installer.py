@@ -36,7 +36,7 @@ _SOURCES = (
     "ui",
     "resources",
 )
-_PYTHONS = ">=3.10,<3.13"  # those that Open3D has wheels for
+_PYTHONS = ">=3.10,<3.14"  # those that every dependency has wheels for
 _CHARTS = "pyqtgraph>=0.13.3,<0.14"  # the last that runs on QGIS 3.40's oldest Python
 
 
@@ -120,7 +120,7 @@ class Installer:
         try:
             uv = self._uv()
             # QGIS's Python on Windows works only inside QGIS, and goes with each update of it.
-            own = ["--managed-python"] if sys.platform == "win32" else []
+            own = ["--managed-python"] if sys.platform == "win32" and self.index != "none" else []
             self._step(
                 0.1, "Making the environment", [uv, "venv", "--python", _PYTHONS, *own, environment]
             )
@@ -232,6 +232,8 @@ class Installer:
         environment: Mapping[str, str] | None = None,
     ) -> str:
         self.report(done, text)
+        if self.is_cancelled():
+            raise Cancelled("Cancelled.")
         folder = self.installation.folder
         environment = environment or {
             **clean_environment(),
@@ -240,6 +242,7 @@ class Installer:
             "UV_PYTHON_INSTALL_DIR": str(folder / "python"),
             "UV_NATIVE_TLS": "1",  # the system's certificates, which a company's proxy needs
             "UV_NO_CONFIG": "1",
+            "UV_PYTHON_DOWNLOADS": "never" if self.index == "none" else "automatic",
             "UV_HTTP_TIMEOUT": "300",
         }
         with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:

@@ -22,6 +22,7 @@ from qgis.core import (
     QgsProcessingParameterPointCloudLayer,
     QgsProcessingParameterString,
     QgsProcessingParameterVectorLayer,
+    QgsProcessingUtils,
     QgsProperty,
 )
 
@@ -89,7 +90,9 @@ def job_from(algorithm: Any, job: type[Job], given: Mapping[str, Any], context: 
             values[name] = Path(algorithm.parameterAsFileOutput(given, key, context)).absolute()
         elif not _is_empty(given.get(key)):
             layer = (
-                _layer(given[key], context) if described.kind in (Kind.CLOUD, Kind.LAYER) else None
+                _layer(given[key], context, described.kind)
+                if described.kind in (Kind.CLOUD, Kind.LAYER)
+                else None
             )
             if layer is not None and described.kind is Kind.CLOUD:
                 values[name], assigned_crs = cloud_source(layer)
@@ -157,7 +160,7 @@ def _is_empty(value: Any) -> bool:
     return value is None or (not isinstance(value, QgsMapLayer) and value in (NULL, "", []))
 
 
-def _layer(value: Any, context: Any) -> Any:
+def _layer(value: Any, context: Any, kind: Kind) -> Any:
     """The open layer that a value means, if it means one."""
     if isinstance(value, QgsProcessingFeatureSourceDefinition):
         value = value.source
@@ -165,6 +168,8 @@ def _layer(value: Any, context: Any) -> Any:
         value = value.valueAsString(context.expressionContext())[0]
     if isinstance(value, QgsMapLayer):
         return value
+    if kind is Kind.LAYER and re.search(r"\||\w://", str(value)):  # one layer of a file, or a URI
+        return QgsProcessingUtils.mapLayerFromString(str(value), context)
     project = context.project()
     layers = list(project.mapLayers().values()) if project else []
     by_name = [layer for layer in layers if layer.name() == value and not Path(str(value)).exists()]
@@ -200,4 +205,6 @@ def _value(
             else r"[;,\s]+"
         )
         return [part.strip() for part in re.split(separators, text) if part.strip()]
+    if kind is Kind.CLOUD:  # Processing's history writes the provider before the path
+        return re.sub(r"^(pdal|copc)://", "", text)
     return text  # the engine starts in QGIS's working folder, so a relative path means the same

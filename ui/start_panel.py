@@ -47,6 +47,7 @@ class SourceChoice(QWidget):
         self.layers.setFilters(layers)
         self.layers.setAllowEmptyLayer(True, tr("A file:"))
         self.layers.setLayer(None)
+        self.layers.setMinimumContentsLength(8)
         self.layers.activated.connect(self._chosen)
         self.file.fileChanged.connect(self._chosen)
         layout = row(self.layers, self.file, stretch=False)

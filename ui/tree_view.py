@@ -117,21 +117,19 @@ class TreeView(QWidget):
                 self.picked.emit(int(self.scene.owners[gaps.argmin()]), add)
 
     def _picture(self, scene: Scene) -> QImage:
-        ratio, paper = (
-            self.devicePixelRatioF(),
-            np.array(self.palette().base().color().getRgb()[:3]),
-        )
+        ratio = self.devicePixelRatioF()
         width, height = int(self.width() * ratio), int(self.height() * ratio)
         x, y, depth = self.project(scene.xyz)
         nearness = (depth[scene.selected].max() - depth) / (np.ptp(depth[scene.selected]) + 1e-6)
-        strength = np.where(scene.selected, 0.4 + 0.6 * nearness.clip(0, 1), 0.13)
+        strength = np.where(scene.selected, 0.4 + 0.6 * nearness.clip(0, 1), 0.18)
         ids, owner = np.unique(scene.owners, return_inverse=True)
         text = self.palette().text().color()
         inks = np.array([QColor(self._colours.get(id, text)).getRgb()[:3] for id in ids.tolist()])
         if len(self._colours) == 1:  # toward the text's colour, so that a pale species stands out
             inks = 0.8 * inks + 0.2 * np.array(text.getRgb()[:3])
-        shades = (paper + strength[:, None] * (inks[owner] - paper)).astype(np.uint32)
-        colours = 0xFF000000 | shades[:, 0] << 16 | shades[:, 1] << 8 | shades[:, 2]
+        # Far and faint points are translucent, and so fade into any theme's background.
+        opacity, shades = (255 * strength).astype(np.uint32), inks[owner].astype(np.uint32)
+        colours = opacity << 24 | shades[:, 0] << 16 | shades[:, 1] << 8 | shades[:, 2]
 
         dot = max(
             1,
@@ -150,9 +148,7 @@ class TreeView(QWidget):
         pixels = np.zeros((height, width), np.uint32)
         for down, right in np.ndindex(dot, dot):
             pixels[rows[order] + down, columns[order] + right] = colours[order]
-        picture = QImage(
-            pixels.tobytes(), width, height, QImage.Format.Format_ARGB32_Premultiplied
-        ).copy()
+        picture = QImage(pixels.tobytes(), width, height, QImage.Format.Format_ARGB32).copy()
         picture.setDevicePixelRatio(ratio)
         return picture
 

@@ -14,7 +14,7 @@ from ..simulation.stand import simulate_stand
 from .figure import Figure, Setting
 from .memory import watch
 
-_SIDE, _FOLIAGE_DENSITY = 100.0, 1400
+_SIDE, _FOLIAGE_DENSITY = 100.0, 900
 
 
 def measure(setting: Setting) -> Iterator[Figure]:

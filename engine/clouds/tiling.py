@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Ints, Mask, grid_cells
+from ..arrays import Floats, Ints, Mask, anchor_of, grid_cells
 from ..jobs.errors import InputError
 from ..jobs.run_store import POINT, STEP
 from .cloud import NOISE_CLASSES, Cloud
@@ -80,7 +80,7 @@ class Tiling:
         self._spool: IO[bytes] = io.BytesIO() if fits else TemporaryFile(dir=scratch)  # noqa: SIM115
         self._limit, self.floor = tile_points, 0.0
         runs, read, stored = [], 0, 0
-        low, high = np.full(2, np.inf), np.full(2, -np.inf)
+        low, high = np.full(3, np.inf), np.full(3, -np.inf)
         try:
             for cloud in scan.clouds():
                 if read == 0:
@@ -90,8 +90,8 @@ class Tiling:
                 report(read / len(scan))
                 if len(records) == 0:
                     continue
-                xy = records["xyz"][:, :2] * STEP
-                low, high = np.minimum(low, xy.min(axis=0)), np.maximum(high, xy.max(axis=0))
+                low = np.minimum(low, records["xyz"].min(axis=0) * STEP)
+                high = np.maximum(high, records["xyz"].max(axis=0) * STEP)
                 places = records["xyz"][:, :2] // round(CELL / STEP)
                 cell = grid_cells(places, 1.0)[0]
                 order, counts = np.argsort(cell, kind="stable"), np.bincount(cell)
@@ -107,7 +107,8 @@ class Tiling:
             self.close()
             raise
         self._runs = np.concatenate(runs)  # rows of cell x, cell y, first record, records
-        self.extent, self.bounds = np.array([low, high]), shapely.box(*low, *high)
+        self.extent, self.bounds = np.array([low, high])[:, :2], shapely.box(*low[:2], *high[:2])
+        self.anchor = anchor_of(np.array([low, high]) + np.array([0, 0, self.floor]))
         cells = self._runs[:, :2]
         self._boxes = list(self._split(self._runs, cells.min(axis=0), cells.max(axis=0) + 1))
 

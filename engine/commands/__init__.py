@@ -50,7 +50,8 @@ def function_for(job_type: type[Job]) -> Callable[..., Result]:
                 default=argument.empty if described.required else described.default,
             )
             for name, described in sorted(
-                job_type.parameters().items(), key=lambda item: not item[1].required
+                job_type.parameters().items(),
+                key=lambda at: (not at[1].positional, not at[1].required),
             )
         ]
     )

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import uuid
-from collections import Counter
 from dataclasses import asdict, replace
 
 import numpy as np
 
 from ..field.species import SpeciesNames
-from ..jobs.errors import InputError, listing
+from ..jobs.errors import InputError
 from ..jobs.job import Result
 from ..jobs.progress import Progress
 from ..jobs.review_jobs import Learn
@@ -30,9 +29,7 @@ from ..training.splits import make_folds
 def run(job: Learn, progress: Progress) -> Result:
     stored = Run(job.run)
     labelled = read_tree_set(survey_of(job.run) or job.run, SpeciesNames(), labelled=True)
-    counts = Counter(entry.species for entry in labelled.entries)
-    single = [species for species, count in counts.items() if count == 1]
-    labelled = replace(labelled, entries=[e for e in labelled.entries if e.species not in single])
+    labelled = labelled.without_lone_trees()
     if len(labelled.counts()) < 2:
         raise InputError(
             "Label at least two trees each of two species, and ten to learn them well."
@@ -70,5 +67,4 @@ def run(job: Learn, progress: Progress) -> Result:
     ]
     learnt = {"file": file, "species": trees.species, **figures}
     stored.edit({"do": "learn", "model": learnt, "namings": fresh})
-    warnings = [f"One tree is too few to learn {listing(single)}."] * bool(single)
-    return Result("", {"model": str(job.run / EDITS / file)}, [learnt], warnings)
+    return Result("", {"model": str(job.run / EDITS / file)}, [learnt], labelled.warnings)

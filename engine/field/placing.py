@@ -63,7 +63,9 @@ def place_sheet(
         inside = shapely.contains_xy(near, xy[:, 0], xy[:, 1])
         names = np.array([row.tree.plot for row in rows])
         # One inventory may well be larger than the scan; of several plots, take those mostly in it.
-        chosen = [name for name in set(names) if inside[names == name].mean() > 0.5 * several]
+        chosen = [
+            name for name in set(names.tolist()) if inside[names == name].mean() > 0.5 * several
+        ]
         if chosen:
             break
     else:
@@ -120,7 +122,7 @@ class _Reading:
             [(place.y, place.x) if self._swapped else (place.x, place.y) for place in places]
         )
         systems = np.array([place.crs or self._crs or "" for place in places])
-        for crs in set(systems):
+        for crs in set(systems.tolist()):
             xy[systems == crs] = self._frame.from_crs(xy[systems == crs], crs)
         return xy
 

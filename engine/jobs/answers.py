@@ -11,9 +11,9 @@ NO_SPECIES = (UNKNOWN, CONIFER, BROADLEAF, NOT_A_TREE, DEAD)
 
 DOUBTS = {
     "no_intensity": "the scan has no intensity, and the model was trained with it",
-    "too_sparse": "they have far fewer points than the training trees, as from another sensor",
-    "stem_not_scanned": "their stems were not scanned, and the model knows scans from below",
-    "unlike_training": "they look unlike the training trees, in species or in sensor",
+    "too_sparse": "there are far fewer points than on the training trees, as from another sensor",
+    "stem_not_scanned": "the stem was not scanned, and the model knows scans from below",
+    "unlike_training": "the points look unlike the training trees, in species or in sensor",
     "torn": "the model is torn between species",
 }
 

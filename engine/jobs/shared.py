@@ -19,7 +19,11 @@ def out_folder(**details: Any) -> Any:
 
 def run_folder() -> Any:
     return parameter(
-        Kind.FOLDER, "Run", "The folder of a finished run.", required=True, positional=True
+        Kind.FOLDER,
+        "Folder of a run",
+        "The folder of a finished run.",
+        required=True,
+        positional=True,
     )
 
 

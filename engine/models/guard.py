@@ -44,7 +44,8 @@ class Novelty(FittedModule):
     def forward(self, features: Tensor) -> Tensor:
         if self.references.numel() == 0:
             return features.new_zeros(len(features))
-        standard = (features.float() - self.centre) / self.spread
+        # It may have been fitted on the leading features alone.
+        standard = (features[:, : len(self.centre)].float() - self.centre) / self.spread
         within = standard @ self.axes
         outside = (standard.square().sum(1) - within.square().sum(1)).clamp_min(0)
         nearest = torch.cdist(within, self.references).topk(

@@ -79,9 +79,9 @@ def decline_warnings(namings: Sequence[Naming]) -> list[str]:
     if 2 * declined <= len(namings):
         return []
     doubts = Counter(doubt for naming in namings for doubt in naming.doubts)
-    reasons = "; ".join(f"for {count}, {DOUBTS[doubt]}" for doubt, count in doubts.most_common())
+    reasons = ". ".join(f"For {count}, {DOUBTS[doubt]}" for doubt, count in doubts.most_common())
     return [
-        f"The model declined to name {declined} of {len(namings)} trees: {reasons}. To adapt it to "
+        f"The model declined to name {declined} of {len(namings)} trees. {reasons}. To adapt it to "
         "this forest and scanner, label ten trees of each species in the dock and press Learn, or "
         "classify a plot with its field sheet and run `silvakey train RUN --from MODEL --out NEW`."
     ]

@@ -86,7 +86,7 @@ class StoreBuilder:
         advance(0, "Finding the ground")
         with self.progress.timing("ground"):
             cloud, stand_ins = tile.thinned()
-            grounded = ground_cloud(cloud, self.tiling.extent[0] if len(self.tiling) > 1 else None)
+            grounded = ground_cloud(cloud, self.tiling.anchor if len(self.tiling) > 1 else None)
         advance(0.2, "Finding the trees")
         method = self.method
         if isinstance(method, Existing):

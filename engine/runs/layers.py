@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +19,7 @@ _STYLE_COLUMNS: dict[str, type] = {
     **dict.fromkeys(
         ("f_table_catalog", "f_table_schema", "f_table_name", "f_geometry_column"), str
     ),
-    **dict.fromkeys(("styleName", "styleQML", "styleSLD", "description"), str),
+    **dict.fromkeys(("styleName", "styleQML", "styleSLD", "description", "update_time"), str),
     "useAsDefault": bool,
 }
 
@@ -94,7 +93,8 @@ def _write(
                 dataset_options={"VERSION": "1.3"},  # older QGIS builds warn of 1.4
                 **how,
             )
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        if "disk" not in str(error):  # SQLite's words for a full or failing one
-            raise
-        raise OSError(errno.ENOSPC, "The disk is full") from error
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
+        # GDAL hides the system's error. If the disk is full, growing the spoilt file raises it.
+        with path.open("ab") as spoilt:
+            spoilt.write(bytes(2**24))
+        raise

@@ -30,7 +30,7 @@ def find_terrain(cloud: Cloud) -> Terrain:
     unbroken = np.mean(terrain.distance(lowest[:, :2]) < 0.75) > 0.8
     if contrast >= (1.3 if unbroken else 3.0):  # thick undergrowth blurs a ground that is there
         return terrain
-    if -0.1 <= supported[:, 2].min() <= 3.0 and _reaches_zero_throughout(seeds):
+    if -0.1 <= lowest[:, 2].min() <= 3.0 and _reaches_zero_throughout(seeds):
         return Terrain(seeds * [1, 1, 0], "zero")
     return Terrain(seeds, "lowest points")
 

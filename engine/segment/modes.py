@@ -36,7 +36,7 @@ def climb(
     for _ in range(_STEPS):
         _shift(walkers, window(walkers), field, keys, rows)
         # Walkers that meet go on together, so later steps cost little.
-        place, count = grid_cells(walkers[:, :3] / _SAME_PLACE, 1.0)
+        place, count = grid_cells((walkers[:, :3] + corner) / _SAME_PLACE, 1.0)
         walkers, walker = group_means(walkers, place, count), place[walker]
     walkers[:, :3] += corner
     return walkers, walker

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, grid_cells, group_members
+from ..arrays import Floats, Ints, anchor_of, grid_cells, group_members
 from ..clouds.cloud import NOISE_CLASSES, Cloud
 from .ground import find_terrain
 from .method import Found, Method, Vegetation
@@ -60,9 +60,10 @@ def ground_cloud(cloud: Cloud, corner: Floats | None = None) -> Grounded:
 
 def _grounded(cloud: Cloud, index: Ints, shared: Floats | None) -> Grounded:
     kept = cloud[index]
-    corner = np.append(kept.xyz[:, :2].min(axis=0) if shared is None else shared, 0)
-    xyz = kept.xyz - corner
-    terrain = find_terrain(replace(kept, xyz=xyz))
+    corner = anchor_of(kept.xyz) if shared is None else shared
+    # The ground is found at the cloud's own z, which tells whether it is normalised.
+    terrain = find_terrain(replace(kept, xyz=kept.xyz - corner * [1, 1, 0]))
+    xyz, terrain = kept.xyz - corner, replace(terrain, points=terrain.points - corner * [0, 0, 1])
     return Grounded(Vegetation(xyz, terrain.heights(xyz), index), terrain, corner)
 
 

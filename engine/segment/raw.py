@@ -28,8 +28,8 @@ class Raw:
 
 
 def estimate_eps(xyz: Floats, min_samples: int) -> float:
-    """The radius that makes four in five points core points, and bridges a gap between twigs."""
+    """A little over the radius that makes nine in ten points core points."""
     voxels = voxelise(xyz, 0.1)[0]
     sample = voxels[:: len(voxels) // 20_000 + 1]
     reach = KDTree(voxels).query(sample, [min(min_samples, len(voxels))])[0]
-    return float(np.clip(np.quantile(reach, 0.8), 0.3, 3.0))
+    return float(np.clip(1.3 * np.quantile(reach, 0.9), 0.3, 3.0))

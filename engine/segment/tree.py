@@ -102,4 +102,9 @@ def outline_of(xy: Floats, cell: float = 0.2, tightness: float = 0.5) -> shapely
     reach = np.linalg.norm(xy - xy.mean(axis=0), axis=1)
     outermost = xy[group_argmin(-reach, *grid_cells(xy - xy.min(axis=0), cell))]
     hull = shapely.concave_hull(shapely.multipoints(outermost), ratio=tightness)
-    return hull if hull.area > 0.01 else hull.buffer(0.1, quad_segs=4)
+    if hull.area < 0.01:
+        return hull.buffer(0.1, quad_segs=4)
+    # Among evenly spread points the hull cuts narrow slits, which growing and shrinking closes.
+    closed = hull.buffer(3 * cell, quad_segs=3).buffer(-3 * cell, quad_segs=3).union(hull)
+    largest = max(shapely.get_parts(closed), key=lambda part: part.area)
+    return shapely.Polygon(largest.exterior).simplify(cell / 10)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -17,7 +18,7 @@ from ..jobs.errors import InputError
 
 _BYTES_PER_WORKER, _BYTES_PER_POINT = 800 * 2**20, 400
 _CONNECT_SECONDS = 15
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.2
 Outcome = tuple[Any, str]  # the result, or why there is none
 
 
@@ -38,8 +39,6 @@ class Workers:
         waiting: Callable[[], None],
     ) -> Iterator[tuple[str, Outcome]]:
         """Each name with its outcome, as they finish. `waiting` is called meanwhile."""
-        from distributed import wait
-
         tag = uuid.uuid4().hex
         pending = {
             self._client.submit(
@@ -50,11 +49,8 @@ class Workers:
         try:
             while pending:
                 waiting()
-                try:
-                    done = wait(list(pending), _POLL_SECONDS, "FIRST_COMPLETED").done
-                except TimeoutError:
-                    continue
-                for future in done:
+                time.sleep(_POLL_SECONDS)
+                for future in [future for future in pending if future.done()]:
                     yield pending.pop(future), _outcome(future)
         finally:
             self._client.cancel(list(pending))

@@ -62,10 +62,11 @@ def adapt(
     features = in_batches(network.features, trees.views[:, 0], device)
     labels, classes = trees.labels, len(trees.species)
     logits = cross_validated_logits(features, labels, classes, folds)
-    novelty = _cross_validated_novelty(features, folds)
+    # On trees unlike its own, a base network's features scatter too widely to measure novelty by.
+    novelty = _cross_validated_novelty(features[:, :METRICS], folds)
     base_share = network.head.fit(features, torch.from_numpy(labels), classes, METRICS)
     member = Member(network)
-    member.novelty.fit(features)
+    member.novelty.fit(features[:, :METRICS])
     recipe = adapted_recipe(base)
     conditions = Conditions.of_training(trees.observed, recipe)
     calibration = Calibration(fit_temperature(logits, labels), novelty_limit(novelty), conditions)

@@ -52,6 +52,13 @@ class TreeSet:
         inside = [entry for entry in self.entries if entry.plot in plots]
         return replace(self, entries=outside), replace(self, entries=inside)
 
+    def without_lone_trees(self) -> TreeSet:
+        """A real plot nearly always has a species with one tree, and no list to strike it from."""
+        lone = [species for species, count in self.counts().items() if count == 1]
+        warning = f"Left out, since one tree is too few to learn from: {listing(lone)}."
+        entries = [entry for entry in self.entries if entry.species not in lone]
+        return TreeSet(self.path, entries, self.warnings + [warning] * bool(lone))
+
     def require_learnable(self) -> None:
         counts = Counter(entry.species for entry in self.entries)
         if single := [species for species, count in counts.items() if count == 1]:

@@ -33,12 +33,11 @@ class MsDgcnnPlusPlus(Network):
         self.head = classifier([2048, 512, 256], classes, dropout, slope=0.2)
 
     def features(self, points: Tensor) -> Tensor:
-        k1, k2, k3 = self.scales
-        neighbours = ops.nearest(points[..., :3], max(self.scales))  # sorted, so it serves all
+        local, branch, canopy = ops.nearest_at_scales(points[..., :3], self.scales)
         scales = [
-            self.local.over(points, neighbours[..., :k1]),
-            self.branch.pooled(branch_edges(points, neighbours[..., :k2])),
-            self.canopy.pooled(canopy_edges(points, neighbours[..., :k3])),
+            self.local.over(points, local),
+            self.branch.pooled(branch_edges(points, branch)),
+            self.canopy.pooled(canopy_edges(points, canopy)),
         ]
         return self.trunk(self.fusion(torch.cat(scales, -1)))
 

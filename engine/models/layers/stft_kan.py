@@ -87,4 +87,6 @@ def window_function(name: str, size: int) -> Tensor:
     """Periodic, as in the authors' checkpoints."""
     if name == "boxcar":
         return torch.ones(size)
+    if name == "kaiser":
+        return torch.kaiser_window(size, periodic=True, beta=14, device="cpu")
     return getattr(torch, f"{name}_window")(size, periodic=True, device="cpu")

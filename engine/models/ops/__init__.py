@@ -10,11 +10,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import plain
 from .backends import backend_for
 from .plain import gather
 from .product import linear
 
-__all__ = ["farthest", "gather", "gather_max", "linear", "linear_max", "nearest", "widened"]
+__all__ = [
+    "farthest",
+    "gather",
+    "gather_max",
+    "linear",
+    "linear_max",
+    "nearest",
+    "nearest_at_scales",
+    "widened",
+]
 
 # Elements of a product that `linear_max` holds at once: a CPU's cache, or enough to fill a GPU.
 _CHUNK_ELEMENTS = {"cpu": 2**21, "cuda": 2**27}
@@ -32,6 +42,25 @@ def nearest(points: Tensor, k: int, queries: Tensor | None = None) -> Tensor:
     queries = points if queries is None else widened(queries)
     with torch.autocast(points.device.type, enabled=False):
         return backend_for(points).nearest(queries, points, min(k, points.shape[1]))
+
+
+@torch.no_grad()
+def nearest_at_scales(xyz: Tensor, scales: tuple[int, ...]) -> list[Tensor]:
+    """`nearest` for several k from one search, since its answer is sorted.
+
+    Scans lie on a grid, so a tree has a few points whose last neighbour ties with the next. On
+    the CPU those are settled as the literal form settles them, which published weights expect.
+    """
+    index = nearest(xyz, max(scales) + 1)
+    found = [index[..., :k].clone() for k in scales]
+    for k, own in zip(scales, found, strict=True):
+        if xyz.is_cpu and k < index.shape[2]:
+            rivals = gather(xyz, index[..., k - 1 : k + 1])
+            gap = (rivals - xyz.unsqueeze(2)).square().sum(-1).diff().abs()[..., 0]
+            tied = (gap < 1e-7) & (rivals.diff(dim=2) != 0).any(-1)[..., 0]
+            rows = tied.any(0).nonzero()[:, 0]
+            own[:, rows] = plain.nearest(xyz[:, rows], xyz, k)
+    return found
 
 
 @torch.no_grad()

@@ -1,0 +1,109 @@
+"""The rules that keep QGIS and the engine apart."""
+
+import ast
+import configparser
+import inspect
+import re
+import subprocess
+import sys
+
+import pytest
+
+import silvakey
+from silvakey import engine
+from silvakey.engine.jobs.catalogue import JOBS
+from silvakey.tests.support import ROOT
+
+
+def imports_of(folder):
+    """Every import under the folder, as a dotted name from the root."""
+    for path in (ROOT / folder).rglob("*.py"):
+        package = path.relative_to(ROOT).parts[:-1]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = package[: len(package) - node.level + 1] if node.level else ()
+                yield from (
+                    ".".join(filter(None, [*base, node.module, a.name])) for a in node.names
+                )
+
+
+def loaded_after(code):
+    script = f"import sys\n{code}\nprint(*sys.modules)"
+    return set(
+        subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, text=True, check=True
+        ).stdout.split()
+    )
+
+
+@pytest.mark.parametrize("folder", ["plugin", "ui"])
+def test_qgis_sees_only_the_jobs_of_the_engine(folder):
+    outside = {
+        name for name in imports_of(folder) if name.partition(".")[0] not in sys.stdlib_module_names
+    }
+    allowed = ("engine.jobs.", "plugin.", "qgis.") + (
+        ("ui.", "numpy") if folder == "ui" else ("ui.dock", "ui.engine_dialog")
+    )
+    assert {name for name in outside if not name.startswith(allowed)} == set()
+
+
+def test_jobs_need_only_the_standard_library():
+    outside = {
+        n for n in imports_of("engine/jobs") if n.partition(".")[0] not in sys.stdlib_module_names
+    }
+    assert {name for name in outside if not name.startswith("engine.jobs.")} == set()
+    assert "numpy" not in loaded_after("import silvakey.engine, silvakey.plugin.client")
+
+
+def test_the_engine_knows_nothing_of_qgis():
+    assert [
+        n
+        for n in imports_of("engine")
+        if n.startswith(("qgis", "PyQt", "plugin", "ui.", "silvakey"))
+    ] == []
+
+
+def test_networks_and_their_benchmark_need_no_file_library():
+    loaded = loaded_after(
+        "from silvakey.engine import load_model; load_model('pnw-drone', 'cpu')\n"
+        "import silvakey.engine.commands.bench, silvakey.engine.benchmarks.networks"
+    )
+    assert not loaded & {"laspy", "pyproj", "pyogrio", "shapely", "platformdirs"}
+
+
+def test_help_inspect_and_segment_do_not_import_torch(plot, tmp_path):
+    loaded = loaded_after(
+        "from silvakey.engine.cli import main\n"
+        f"assert main(['inspect', {str(plot)!r}]) == 0\n"
+        f"assert main(['segment', {str(plot)!r}, '--out', {str(tmp_path / 'out')!r}]) == 0"
+    )
+    assert "torch" not in loaded
+
+
+@pytest.mark.parametrize("command", JOBS)
+def test_every_command_is_a_function_with_its_parameters(command):
+    function = getattr(engine, command)
+    function = function.__call__ if inspect.ismodule(function) else function
+    assert set(inspect.signature(function).parameters) == set(JOBS[command].parameters())
+
+
+def test_every_package_goes_into_the_wheel():
+    listed = set(
+        re.findall(
+            r'^    "(silvakey[\w.]*)",$', (ROOT / "pyproject.toml").read_text(), re.MULTILINE
+        )
+    )
+    found = {
+        ".".join(["silvakey", *path.parent.relative_to(ROOT).parts])
+        for folder in ("engine", "plugin", "ui")
+        for path in (ROOT / folder).rglob("__init__.py")
+    }
+    assert listed == found | {"silvakey"}
+
+
+def test_the_plugin_and_the_package_have_one_version():
+    metadata = configparser.ConfigParser()
+    metadata.read(ROOT / "metadata.txt")
+    assert metadata["general"]["version"] == silvakey.__version__

@@ -1,0 +1,177 @@
+"""Every architecture, and its fast form against its literal one."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from silvakey.engine import load_model
+from silvakey.engine.jobs.resources import architecture_names
+from silvakey.engine.models import ops, registry
+from silvakey.engine.models.layers.edge_conv import EdgeConv
+from silvakey.engine.models.model import Blueprint, Member, Model
+from silvakey.engine.models.network import DirectNetwork
+from silvakey.engine.models.recipes import named_recipe
+from silvakey.engine.models.sample import TreeSample
+from silvakey.engine.models.store import save_model
+from silvakey.engine.simulation.stand import simulate_stand
+
+NETWORKS = [name for name in architecture_names() if name != "forest"]
+
+
+def unsettled(network):
+    """With norms that do something, negative scales included."""
+    for norm in (part for part in network.modules() if isinstance(part, torch.nn.BatchNorm1d)):
+        for tensor in (norm.weight, norm.bias, norm.running_mean):
+            tensor.data.normal_(0, 0.5)
+        norm.running_var.uniform_(0.5, 2)
+    return network
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "count", "within"),
+    [
+        ("ms-dgcnn-plus-plus", 7, 1_814_791, 0),
+        ("stft-kan-lite", 7, 77_391, 0),
+        ("stft-kan-hybrid", 7, 89_531, 0),
+        ("mlp-lite", 7, 157_639, 0),
+        ("dgcnn", 7, 1.80e6, 5e3),
+        ("ms-dgcnn", 7, 1.55e6, 5e3),
+        ("fa-ctnet", 33, 5.04e6, 3e4),
+        ("relu-kan-lite", 7, 0.16e6, 5e3),
+        *(
+            (f"{kan}-kan-lite", 7, 0.31e6, 5e3)
+            for kan in ("spline", "fourier", "fast", "chebyshev", "legendre", "gram")
+        ),
+    ],
+)
+def test_parameter_counts_are_the_papers(name, classes, count, within):
+    assert (
+        abs(sum(p.numel() for p in registry.build(name, classes, 3, {}).parameters()) - count)
+        <= within
+    )
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("channels", [3, 4])
+def test_the_fast_form_gives_the_literal_logits(name, channels):
+    torch.manual_seed(0)
+    network, points = (
+        unsettled(registry.build(name, 5, channels, {})).eval(),
+        torch.randn(3, 300, channels) / 2,
+    )
+    with torch.no_grad():
+        fast, literal = network(points), network.literal(points)
+    # The median, since a near tie between two neighbours may fall either way.
+    assert (fast - literal).abs().amax(1).median() < 1e-4 * max(1, literal.abs().max())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ms-dgcnn-plus-plus",
+        "ms-dgcnn",
+        "mlp-lite",
+        "stft-kan-lite",
+        "stft-kan-hybrid",
+        "fa-ctnet",
+        "pointnet",
+    ],
+)
+def test_training_gives_the_literal_gradients_and_statistics(name):
+    torch.manual_seed(0)
+    fast = unsettled(registry.build(name, 3, 3, {})).double()
+    literal, points = copy.deepcopy(fast), torch.randn(4, 270, 3).double()
+    for form in (fast, literal.literal):
+        torch.manual_seed(1)
+        torch.nn.functional.cross_entropy(form(points), torch.tensor([0, 1, 2, 0])).backward()
+    for ours, theirs in zip(fast.parameters(), literal.parameters(), strict=True):
+        # A bias under a softmax has no gradient, and the fast form leaves it out.
+        gradient = torch.zeros_like(ours) if ours.grad is None else ours.grad
+        torch.testing.assert_close(gradient, theirs.grad, rtol=1e-4, atol=1e-6)
+    for (key, ours), theirs in zip(fast.named_buffers(), literal.buffers(), strict=True):
+        if "running" in key:
+            torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("training", [False, True])
+def test_the_folded_edge_convolution_is_torch_geometrics(training):
+    from torch_geometric.nn import EdgeConv as Reference
+
+    torch.manual_seed(0)
+    layer, x = unsettled(EdgeConv(6, 16)).train(training), torch.randn(1, 80, 6)
+    neighbours = ops.nearest(x, 7)
+    linear = copy.deepcopy(layer.linear)
+    linear.weight.data = linear.weight.data.roll(6, 1)  # its edges are [x_i, x_j − x_i]
+    reference = Reference(torch.nn.Identity(), aggr="max")
+    reference.nn = torch.nn.Sequential(linear, copy.deepcopy(layer.norm), torch.nn.LeakyReLU(0.2))
+    edges = torch.stack([neighbours.flatten(), torch.arange(80).repeat_interleave(7)])
+    torch.testing.assert_close(
+        layer.over(x, neighbours)[0], reference(x[0], edges), atol=1e-5, rtol=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", architecture_names())
+def test_an_architecture_overfits_a_few_trees_and_survives_saving(name, tmp_path):
+    stand, architecture = simulate_stand(0, side=24, density=40), registry.architecture(name)
+    recipe = replace(named_recipe("metrics" if name == "forest" else "crown-top", 128), views=1)
+    clouds = [stand.cloud[stand.true_ids == id] for id in range(1, 5)]
+    points = torch.from_numpy(
+        np.concatenate([recipe.prepare(TreeSample.of(c.xyz, c.intensity)) for c in clouds])
+    )
+    labels, blueprint = (
+        torch.tensor([0, 1, 1, 0]),
+        Blueprint(name, 2, 4, registry.default_options(name)),
+    )
+    torch.manual_seed(0)
+    network = blueprint.build()
+    network.prime(points)
+    if isinstance(network, DirectNetwork):
+        network.fit_head(network.features(points), labels, 0)
+    else:
+        optimiser = torch.optim.Adam(
+            network.parameters(), 1e-3 if architecture.preset == "stft-kan" else 3e-4
+        )
+        for step in range(400):
+            network.train(step < 15)  # then on the running statistics, as the saved model will be
+            loss = torch.nn.functional.cross_entropy(network(points), labels)
+            if step > 15 and loss < 0.15:
+                break
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+    model = Model(name, ["a", "b"], blueprint, recipe, [Member(network)]).to(torch.device("cpu"))
+    save_model(model, tmp_path / "model.safetensors")
+    logits = load_model(tmp_path / "model.safetensors", "cpu").logits(points.numpy())
+    assert logits.argmax(axis=1).tolist() == labels.tolist()
+    np.testing.assert_allclose(logits, model.logits(points.numpy()), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_every_option_changes_the_output(name):
+    points, architecture = (
+        torch.randn(2, 270, 3, generator=torch.Generator().manual_seed(0)) / 3,
+        registry.architecture(name),
+    )
+
+    def logits(options):
+        torch.manual_seed(0)
+        with torch.no_grad():
+            return registry.build(name, 3, 3, options).train("dropout" in options)(points)
+
+    default = logits({})
+    for key, value in registry.default_options(name).items():
+        if isinstance(value, str):
+            others = [choice for choice in architecture.choices[key] if choice != value]
+        else:
+            others = [
+                not value if isinstance(value, bool) else value + (1 if type(value) is int else 0.1)
+            ]
+        reference = logits({key: value}) if key == "dropout" else default
+        for other in others:
+            # A layer with one frequency has nothing to damp.
+            if (key, other) != ("edge2_smooth", True):
+                assert not torch.equal(logits({key: other}), reference), (key, other)

@@ -1,0 +1,163 @@
+"""The zip against the plugin repository's rules, the wheel, and the translations."""
+
+import ast
+import configparser
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
+
+from silvakey.engine.jobs.answers import NO_SPECIES
+from silvakey.engine.jobs.cards import card_lines, model_cards
+from silvakey.engine.jobs.catalogue import JOBS
+from silvakey.tests.support import ROOT, json_of
+
+
+def output_of(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("zip")
+    archive = folder / output_of(sys.executable, ROOT / "scripts/build_zip.py", folder).strip()
+    assert archive.stat().st_size < 25e6
+    with zipfile.ZipFile(archive) as opened:
+        assert {name.partition("/")[0] for name in opened.namelist()} == {"silvakey"}
+        opened.extractall(folder)
+    return folder / "silvakey"
+
+
+def test_the_zip_follows_the_repositorys_rules(unpacked):
+    files = [path for path in unpacked.rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} <= {
+        "",
+        ".py",
+        ".txt",
+        ".md",
+        ".toml",
+        ".csv",
+        ".html",
+        ".css",
+        ".svg",
+        ".ts",
+        ".safetensors",
+    }
+    assert not [path for path in files if path.name.startswith(("test", "."))]
+    assert "GNU GENERAL PUBLIC LICENSE" in (unpacked / "LICENSE").read_text()
+    metadata = configparser.ConfigParser()
+    metadata.read(unpacked / "metadata.txt")
+    assert all(
+        metadata["general"][key]
+        for key in (
+            "name",
+            "description",
+            "about",
+            "version",
+            "author",
+            "email",
+            "repository",
+            "tracker",
+        )
+    )
+    assert (unpacked / metadata["general"]["icon"]).exists()
+
+
+def test_bandit_and_detect_secrets_find_nothing(unpacked):
+    # B101 is the use of assert, which here only narrows types.
+    output_of(sys.executable, "-m", "bandit", "--quiet", "--recursive", "--skip", "B101", unpacked)
+    found = output_of(
+        sys.executable, "-m", "detect_secrets", "scan", "--all-files", "--no-verify", cwd=unpacked
+    )
+    assert json.loads(found)["results"] == {}
+
+
+def test_the_widgets_are_written_for_qt_6_too():
+    """Qt 6 has only scoped enums, no exec_, and is not called PyQt5."""
+    unscoped = re.compile(r"\b(Qt|Q(?!gs|gis)[A-Z]\w+)\.([A-Z]\w*)\b(?![.(])")
+    for path in [*(ROOT / "ui").glob("*.py"), *(ROOT / "plugin").glob("*.py")]:
+        text = path.read_text(encoding="utf-8")
+        assert not re.search(r"PyQt[56]|exec_\(|QVariant|QRegExp|QDesktopWidget", text), path
+        assert {name for _, name in unscoped.findall(text)} <= {
+            "Key",
+            "StandardKey",
+            "SelectionFlag",
+        }, path
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installation_outside_the_checkout_runs_the_main_job(source, unpacked, tmp_path):
+    project = shutil.copytree(unpacked, tmp_path / "project")
+    if source == "wheel":
+        output_of(
+            sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, project
+        )
+        requirement = next(tmp_path.glob("*.whl"))
+    else:
+        for words in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "Test"],
+        ):
+            output_of("git", *words, cwd=project)
+        requirement = f"git+{project.as_uri()}"
+    output_of(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--target",
+        tmp_path / "site",
+        requirement,
+    )
+    # -S leaves out the hook that points this environment at the checkout.
+    paths = os.pathsep.join([str(tmp_path / "site"), *site.getsitepackages()])
+    output_of(
+        sys.executable,
+        "-S",
+        tmp_path / "site/bin/silvakey",
+        "demo",
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": paths},
+    )
+    assert json_of(tmp_path / "silvakey-demo/report.json")["found_and_named"] > 0.8
+
+
+def translatable_texts():
+    texts = {*NO_SPECIES, "model", "person", *card_lines(model_cards()["pnw-drone"])}
+    for job in JOBS.values():
+        if job.writes or "out" in job.parameters() or job.command() in ("doctor", "models"):
+            texts |= {
+                job.title,
+                *(each.label for name, each in job.parameters().items() if name != "json"),
+            }
+    for path in [*(ROOT / "ui").glob("*.py"), *(ROOT / "plugin").glob("*.py")]:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if (
+                isinstance(node, ast.Call)
+                and getattr(node.func, "id", "") == "tr"
+                and isinstance(node.args[0], ast.Constant)
+            ):
+                texts.add(node.args[0].value)
+    return texts
+
+
+@pytest.mark.parametrize("language", ["de", "fr"])
+def test_translations_are_complete_and_keep_their_placeholders(language):
+    messages = ElementTree.parse(ROOT / f"i18n/silvakey_{language}.ts").iter("message")
+    translations = {each.findtext("source"): each.findtext("translation") for each in messages}
+    assert set(translations) == translatable_texts()
+    for source, translated in translations.items():
+        assert translated and sorted(re.findall(r"{\w+}", translated)) == sorted(
+            re.findall(r"{\w+}", source)
+        )
