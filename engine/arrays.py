@@ -21,11 +21,22 @@ def grid_cells(points: Floats, size: float) -> tuple[Ints, int]:
     """Number the occupied cells of a grid from 0. Returns each point's cell, and their count."""
     if len(points) == 0:
         return np.empty(0, np.int64), 0
-    steps = np.floor((points + _GRID_SHIFT) / size).astype(np.int64)
-    steps -= steps.min(axis=0)
-    keys = np.ravel_multi_index(tuple(steps.T), tuple(steps.max(axis=0) + 1))
-    occupied, cell = np.unique(keys, return_inverse=True)
-    return cell, len(occupied)
+    keys, extent = np.zeros(len(points), np.int64), 1
+    for axis in points.T:
+        steps = np.floor((axis + _GRID_SHIFT) / size).astype(np.int64)
+        steps -= steps.min()
+        span = int(steps.max()) + 1
+        if extent * span > 2**62:  # far-flung points; only the occupied steps need a number
+            keys, steps = (np.unique(each, return_inverse=True)[1] for each in (keys, steps))
+            extent, span = int(keys.max()) + 1, int(steps.max()) + 1
+        keys, extent = keys * span + steps, extent * span
+    if extent > 8 * len(points):
+        occupied, cell = np.unique(keys, return_inverse=True)
+        return cell, len(occupied)
+    filled = np.zeros(extent, bool)  # a grid this full is quicker to mark than to sort
+    filled[keys] = True
+    numbers = np.cumsum(filled, dtype=np.int32)
+    return numbers[keys].astype(np.int64) - 1, int(numbers[-1])
 
 
 def anchor_of(xyz: Floats) -> Floats:

@@ -11,7 +11,7 @@ from ..plugin.text import tr
 from .session import Session
 from .widgets import swatch, tool_button
 
-SPECIES_KEYS = "1234567890QWERTYUIOPFGHJKZVB"
+SPECIES_KEYS = "".join(["1234567890", "QWERTYUIOP", "FGHJK", "ZVB"])  # the free keys, row by row
 _COLUMNS = 3
 
 

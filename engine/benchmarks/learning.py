@@ -57,14 +57,16 @@ def measure(setting: Setting) -> Iterator[Figure]:
     curves = [
         learning_curves(features, pnw.labels, np.array(pnw.plots), seed) for seed in range(_SEEDS)
     ]
-    for step, (queued, random) in enumerate(np.mean(curves, axis=0).T, start=1):
+    for step, (queued, at_random) in enumerate(np.mean(curves, axis=0).T, start=1):
         yield Figure(
             f"pnw, {step * _LABELS_PER_ROUND} labels by the queue",
             queued,
             "accuracy on other plots",
         )
         yield Figure(
-            f"pnw, {step * _LABELS_PER_ROUND} labels at random", random, "accuracy on other plots"
+            f"pnw, {step * _LABELS_PER_ROUND} labels at random",
+            at_random,
+            "accuracy on other plots",
         )
 
 
@@ -88,9 +90,9 @@ def adapting(features: Floats, labels: Ints, what: str) -> Iterator[Figure]:
     """Both methods get the same ten trees of each species, and are scored on the rest."""
     classes, scores = int(labels.max()) + 1, []
     for seed in range(_SEEDS):
-        random = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         taught = np.concatenate(
-            [random.permutation(np.flatnonzero(labels == c))[:_PER_SPECIES] for c in range(classes)]
+            [rng.permutation(np.flatnonzero(labels == c))[:_PER_SPECIES] for c in range(classes)]
         )
         rest, metrics = (
             np.setdiff1d(np.arange(len(labels)), taught),
@@ -109,13 +111,13 @@ def adapting(features: Floats, labels: Ints, what: str) -> Iterator[Figure]:
 
 def learning_curves(features: Floats, labels: Ints, plots: np.ndarray, seed: int) -> Floats:
     """Accuracy on half of the plots after each round of labels: by the queue, and at random."""
-    random = np.random.default_rng(seed)
-    names = random.permutation(np.unique(plots))
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(np.unique(plots))
     in_pool = np.isin(plots, names[: len(names) // 2])
     pool, truth, shuffled = (
         features[in_pool],
         labels[in_pool],
-        random.permutation(int(in_pool.sum())),
+        rng.permutation(int(in_pool.sum())),
     )
     curves = np.zeros((2, _MOST_LABELS // _LABELS_PER_ROUND))
     for curve, by_queue in zip(curves, (True, False), strict=True):

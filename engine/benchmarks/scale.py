@@ -20,8 +20,8 @@ _SIDE, _FOLIAGE_DENSITY = 100.0, 900
 def measure(setting: Setting) -> Iterator[Figure]:
     hectare, seconds = setting.scratch / "hectare.laz", []
     write_cloud(simulate_stand(0, _SIDE, _FOLIAGE_DENSITY, slope=0).cloud, hectare, simulated=True)
-    for columns, rows in ((2, 1), (8, 4)):
-        flight, out = setting.scratch / "flight.laz", setting.scratch / f"flight_{columns}"
+    for columns, rows in ((2, 1), (2, 2), (8, 4)):
+        flight, out = setting.scratch / "flight.laz", setting.scratch / f"flight_{columns}_{rows}"
         points = _repeat(hectare, columns, rows, flight)
         watched = watch(
             "classify",
@@ -39,7 +39,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
         yield Figure(what, watched.peak, "MiB at most")
     for stage, spent in read_json(out / "run.json")["seconds"].items():
         yield Figure(f"{what}: {stage}", spent, "s")
-    yield Figure("sixteen times the points", seconds[1] / seconds[0], "times the seconds")
+    yield Figure("sixteen times the points", seconds[-1] / seconds[0], "times the seconds")
 
 
 def _repeat(hectare: Path, columns: int, rows: int, flight: Path) -> int:

@@ -23,7 +23,7 @@ from .truth import Alignment, FieldTree, Truth
 MOST_SHIFT, MOST_TURN = 12.0, 10.0  # metres, degrees
 _BIN, _SPREAD = 0.5, 1.0
 _FEWEST_TO_ALIGN, _FEWEST_TO_REFUSE, _MOST_TREES = 6, 12, 300
-_CLEAR_LEAD, _SOME_LEAD = 4.0, 2.6  # standard deviations over the displaced copies
+_CLEAR_LEAD, _SOME_LEAD = 4.0, 3.5  # standard deviations over the displaced copies
 _WORTHWHILE = 1.08  # the fit after aligning, against that before
 
 

@@ -37,6 +37,9 @@ class Published(NamedTuple):
     checksum: str
 
 
+_STFT_KAN = "said-ohamouddou/STFT-KAN-liteDGCNN/" + (
+    "d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"  # pragma: allowlist secret
+)
 PUBLISHED_MODELS = {
     "stpctls-ms-dgcnn-plus-plus": Published(
         "ms-dgcnn-plus-plus",
@@ -46,14 +49,12 @@ PUBLISHED_MODELS = {
     ),
     "stpctls-stft-kan-lite": Published(
         "stft-kan-lite",
-        "said-ohamouddou/STFT-KAN-liteDGCNN/d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"
-        "/checkpoints/StftKanLiteDGCNN/models/best_acc.t7",
+        f"{_STFT_KAN}/checkpoints/StftKanLiteDGCNN/models/best_acc.t7",
         "sha256:e2439332575580e95457f13f87ddfc7dbb00b617955530fb9b4d2273b6750e9f",
     ),
     "stpctls-stft-kan-hybrid": Published(
         "stft-kan-hybrid",
-        "said-ohamouddou/STFT-KAN-liteDGCNN/d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"
-        "/checkpoints/stftmlpLiteDGCNN/models/best_acc.t7",
+        f"{_STFT_KAN}/checkpoints/stftmlpLiteDGCNN/models/best_acc.t7",
         "sha256:fe3c517d075742ba1872a74021af3b41712089de3364de02ec8056c9626dbc11",
     ),
 }

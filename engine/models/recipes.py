@@ -44,8 +44,8 @@ class Part:
             axes = np.ascontiguousarray(points[:, :3].T, np.float32)
             drawn = np.stack([points[farthest(axes, self.points)]] * views)
         else:
-            random = np.random.default_rng(0)
-            orders = [np.resize(random.permutation(len(points)), self.points) for _ in range(views)]
+            rng = np.random.default_rng(0)
+            orders = [np.resize(rng.permutation(len(points)), self.points) for _ in range(views)]
             drawn = points[np.stack(orders)]
         if self.unit_sphere:
             drawn[..., :3] -= drawn[..., :3].mean(axis=1, keepdims=True)

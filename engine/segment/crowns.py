@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Ints, group_argmin, group_means, voxelise
@@ -14,6 +15,7 @@ from .modes import climb
 
 _COLUMN = 0.5
 _STAND_CELL, _STAND_REACH = 4.0, 15.0
+_DEPTH_STEP, _DEPTH_BINS = 0.002, 150
 
 
 @dataclass(frozen=True)
@@ -104,11 +106,10 @@ def _relative_depths(voxels: Floats, heights: Floats, crowns: Ints) -> Floats:
     depths = (voxels[top, 2] - voxels[members, 2]) / heights[top]
     cells, cell = voxelise(voxels[:, :2], _STAND_CELL)
     # Tall trees speak for a stand; shrubs have deep crowns under any canopy.
-    stands = KDTree(voxels[members, :2]).query_ball_point(cells, _STAND_REACH)
-    medians = [
-        np.quantile(depths[stand], 0.5, weights=heights[top[stand]], method="inverted_cdf")
-        if stand
-        else np.inf
-        for stand in stands
-    ]
-    return np.array(medians)[cell]
+    bins = np.minimum(depths / _DEPTH_STEP, _DEPTH_BINS - 1).astype(np.int64).clip(min=0)
+    counts = csr_array((heights[top], (cell[members], bins)), shape=(len(cells), _DEPTH_BINS))
+    pairs = KDTree(cells).sparse_distance_matrix(KDTree(cells), _STAND_REACH, output_type="ndarray")
+    stands = csr_array((np.ones(len(pairs)), (pairs["i"], pairs["j"])), shape=(len(cells),) * 2)
+    running = (stands @ counts).toarray().cumsum(axis=1)
+    medians = (running <= running[:, -1:] / 2).sum(axis=1)
+    return (medians[cell] + 0.5) * _DEPTH_STEP

@@ -28,7 +28,7 @@ def climb(
     rows = int(cells[:, 1].max()) + 1
     keys = cells[:, 0] * rows + cells[:, 1]
     order = np.argsort(keys, kind="stable")
-    field = np.column_stack([points, weights])[order]
+    field = np.ascontiguousarray(np.column_stack([points, weights])[order].T)
     keys = keys[order]
 
     walkers = np.column_stack([points, carried])
@@ -42,22 +42,26 @@ def climb(
     return walkers, walker
 
 
-@njit(cache=True, parallel=True)
+@njit(cache=True, parallel=True, fastmath=True)
 def _shift(walkers: Floats, windows: Floats, field: Floats, keys: Ints, rows: int) -> None:
-    """One step, in place. `field` holds x, y, z and weight, sorted by the grid cell in `keys`."""
+    """One step, in place. `field` has rows of x, y, z and weight, sorted by the cells in `keys`."""
     for at in prange(len(walkers)):
         x, y, z = walkers[at, 0], walkers[at, 1], walkers[at, 2]
         radius, up, down = windows[at, 0], windows[at, 1], windows[at, 2]
         south = max(0, int((y - radius) / _CELL))
         north = min(rows - 1, int((y + radius) / _CELL))
+        narrowness = 1 / radius**2
         sum_x = sum_y = sum_z = total = 0.0
         for column in range(max(0, int((x - radius) / _CELL)), int((x + radius) / _CELL) + 1):
             first = np.searchsorted(keys, column * rows + south)
-            for other in range(first, np.searchsorted(keys, column * rows + north + 1)):
-                px, py, pz = field[other, 0], field[other, 1], field[other, 2]
-                inward = max(0.0, 1 - ((px - x) ** 2 + (py - y) ** 2) / radius**2)
+            last = np.searchsorted(keys, column * rows + north + 1)
+            xs, ys, zs = field[0][first:last], field[1][first:last], field[2][first:last]
+            masses = field[3][first:last]
+            for other in range(len(xs)):
+                px, py, pz = xs[other], ys[other], zs[other]
+                inward = max(0.0, 1 - ((px - x) ** 2 + (py - y) ** 2) * narrowness)
                 between = max(0.0, (pz - z + down) * (z + up - pz))
-                weight = inward * inward * between * field[other, 3]
+                weight = inward * inward * between * masses[other]
                 sum_x, sum_y, sum_z = sum_x + weight * px, sum_y + weight * py, sum_z + weight * pz
                 total += weight
         if total > 0:

@@ -39,30 +39,30 @@ class SimulatedTree:
     def axis(self, z: Floats) -> Floats:
         return self.foot + np.column_stack([np.outer(z, self.lean), z])
 
-    def foliage(self, random: np.random.Generator, density: float) -> Floats:
+    def foliage(self, rng: np.random.Generator, density: float) -> Floats:
         """`density` is points per m² of the crown's projection."""
         habit = HABITS[self.species]
         radius, length = habit.crown_radius * self.height, habit.crown_length * self.height
         sprays = int(25 * length)
-        down = random.random(sprays) ** 1.2
+        down = rng.random(sprays) ** 1.2
         profile = np.where(
             down < habit.widest,
             (down / habit.widest) ** habit.bulge,
             ((1 - down) / (1 - habit.widest)) ** 0.5,
         )
         reach, bearing = (
-            radius * profile * random.uniform(0.8, 1.1, sprays),
-            random.uniform(0, 2 * np.pi, sprays),
+            radius * profile * rng.uniform(0.8, 1.1, sprays),
+            rng.uniform(0, 2 * np.pi, sprays),
         )
         points = int(density * np.pi * radius**2)
-        spray = random.choice(sprays, points, p=(reach + 0.3) / (reach + 0.3).sum())
-        out = reach[spray] * random.random(points) ** 0.4
+        spray = rng.choice(sprays, points, p=(reach + 0.3) / (reach + 0.3).sum())
+        out = reach[spray] * rng.random(points) ** 0.4
         z = self.height - length * down[spray] + habit.droop * (reach[spray] - out) * 0.5
         sideways = np.column_stack(
             [np.cos(bearing[spray]), np.sin(bearing[spray]), np.zeros(points)]
         )
         scatter = (
-            random.normal(0, habit.clump, (points, 3))
+            rng.normal(0, habit.clump, (points, 3))
             * [1, 1, 0.5]
             * np.minimum(out + 0.2, 1)[:, None]
         )
@@ -72,13 +72,13 @@ class SimulatedTree:
         )
 
     def bark(
-        self, random: np.random.Generator, per_metre: float, arc: float = 360, noise: float = 0.004
+        self, rng: np.random.Generator, per_metre: float, arc: float = 360, noise: float = 0.004
     ) -> Floats:
         """`arc` is the degrees of the stem that the scanner sees."""
         points = int(per_metre * 0.85 * self.height)
-        z = random.uniform(0, 0.85 * self.height, points)
-        bearing = random.uniform(0, 2 * np.pi) + np.radians(arc) * random.random(points)
-        radius = self.dbh_cm / 200 * (self.height - z) / (self.height - 1.3) + random.normal(
+        z = rng.uniform(0, 0.85 * self.height, points)
+        bearing = rng.uniform(0, 2 * np.pi) + np.radians(arc) * rng.random(points)
+        radius = self.dbh_cm / 200 * (self.height - z) / (self.height - 1.3) + rng.normal(
             0, noise, points
         )
         return (

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from ..arrays import Floats, Ints
 
 _ANSWERED = 0.97  # of held-out trees like the training trees
+_ENOUGH_FOR_A_QUANTILE = 100
 
 
 def fit_temperature(logits: Floats, labels: Ints) -> float:
@@ -25,9 +26,11 @@ def fit_temperature(logits: Floats, labels: Ints) -> float:
 
 
 def novelty_limit(novelty: Floats) -> float:
-    """With few trees, the most novel of them is still too low a limit, so it gets a margin."""
-    margin = 1 + 1 / np.sqrt(len(novelty)) if len(novelty) * (1 - _ANSWERED) < 1 else 1
-    return round(float(np.quantile(novelty, _ANSWERED, method="higher") * margin), 4)
+    """With few trees, a high quantile is just the oddest of them; Tukey's outer fence is steadier."""
+    if len(novelty) >= _ENOUGH_FOR_A_QUANTILE:
+        return round(float(np.quantile(novelty, _ANSWERED, method="higher")), 4)
+    low, high = np.quantile(novelty, [0.25, 0.75])
+    return round(float(high + 3 * (high - low)), 4)
 
 
 def calibration_error(confidence: Floats, right: Floats, bins: int = 10) -> float:

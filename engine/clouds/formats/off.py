@@ -21,9 +21,9 @@ def open_file(path: Path) -> CloudFile:
         triangles = np.array(words[3 + 3 * vertices :], np.int64).reshape(faces, 4)
         corners = xyz[triangles[:, 1:]]
         areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)), axis=1)
-        random = np.random.default_rng(0)
-        chosen = random.choice(faces, _POINTS, p=areas / areas.sum())
+        rng = np.random.default_rng(0)
+        chosen = rng.choice(faces, _POINTS, p=areas / areas.sum())
     except (ValueError, IndexError) as error:
         raise damaged(path, "it is no mesh of triangles") from error
-    points = np.einsum("nc,nci->ni", random.dirichlet(np.ones(3), _POINTS), corners[chosen])
+    points = np.einsum("nc,nci->ni", rng.dirichlet(np.ones(3), _POINTS), corners[chosen])
     return from_columns(path, dict(zip("xyz", points.T, strict=True)))

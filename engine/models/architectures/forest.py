@@ -27,7 +27,7 @@ class Forest(DirectNetwork):
             class_weight="balanced",
             random_state=seed,
         ).fit(features.numpy(), labels.numpy())
-        self.head.take(forest, self.classes)
+        self.head.take(self.classes, forest)
 
 
 ARCHITECTURE = Architecture(

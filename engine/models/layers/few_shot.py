@@ -1,13 +1,13 @@
-"""The classifier for a handful of trees: kernel ridge and extremely randomised trees, averaged.
+"""The classifier for a handful of trees: kernel ridge and two kinds of forest, averaged.
 
-Ten trees of a species cannot fit a network. These two err in different ways, and both cope with
+Ten trees of a species cannot fit a network. These err in different ways, and all cope with
 far more features than trees.
 """
 
 from __future__ import annotations
 
 import torch
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from torch import Tensor
 
 from ..network import FittedModule
@@ -60,15 +60,15 @@ class FewShotHead(FittedModule):
         _, share, self.weights, self.coefficients = min(fits, key=lambda fit: fit[0])
         self.references = standard * self.weights
 
-        forest = ExtraTreesClassifier(150, max_depth=DEEPEST, random_state=0)
-        self.votes.take(
-            forest.fit(features[:, : None if share else metrics].numpy(), labels.numpy()), classes
-        )
+        used = features[:, : None if share else metrics].numpy(), labels.numpy()
+        kinds = ExtraTreesClassifier, RandomForestClassifier
+        forests = (kind(100, max_depth=DEEPEST, random_state=0).fit(*used) for kind in kinds)
+        self.votes.take(classes, *forests)
         return share
 
     def forward(self, features: Tensor) -> Tensor:
         kernel = _kernel(self._standard(features) * self.weights, self.references)
-        shares = (kernel @ self.coefficients + self.prior + self.votes(features)) / 2
+        shares = (kernel @ self.coefficients + self.prior + 2 * self.votes(features)) / 3
         return 5 * shares  # about as sharp as logits; calibration does the rest
 
     def _standard(self, features: Tensor) -> Tensor:

@@ -25,16 +25,16 @@ class Votes(FittedModule):
     def __init__(self) -> None:
         super().__init__("roots", "feature", "threshold", "children_of", "shares")
 
-    def take(self, forest: Any, classes: int) -> None:
-        """From one of scikit-learn's, no deeper than `DEEPEST`."""
-        grown = [estimator.tree_ for estimator in forest.estimators_]
+    def take(self, classes: int, *forests: Any) -> None:
+        """From scikit-learn's, fitted on the same trees and no deeper than `DEEPEST`."""
+        grown = [estimator.tree_ for forest in forests for estimator in forest.estimators_]
         roots = np.cumsum([0] + [tree.node_count for tree in grown])
         children = np.concatenate(
             [np.column_stack([t.children_left, t.children_right]) for t in grown]
         )
         own, root = np.arange(roots[-1])[:, None], np.repeat(roots[:-1], np.diff(roots))[:, None]
         shares = np.zeros((roots[-1], classes), np.float32)
-        shares[:, forest.classes_] = np.concatenate([tree.value[:, 0] for tree in grown])
+        shares[:, forests[0].classes_] = np.concatenate([tree.value[:, 0] for tree in grown])
         self.roots, self.shares = torch.from_numpy(roots[:-1]), torch.from_numpy(shares)
         self.feature = torch.from_numpy(
             np.concatenate([tree.feature for tree in grown]).clip(min=0)
