@@ -87,5 +87,7 @@ class ReleasedLayers(QObject):
                 layer.setDataSource(
                     f"{(moved_to or self._folder) / path}|{options}", layer.name(), "ogr"
                 )
-                layer.loadDefaultStyle()  # the species may be others now
+                # The species may be others now, but a style of the user's own stays.
+                if getattr(layer.renderer(), "classAttribute", str)().endswith("species"):
+                    layer.loadDefaultStyle()
                 layer.triggerRepaint()

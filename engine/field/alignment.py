@@ -30,8 +30,12 @@ _WORTHWHILE = 1.08  # the fit after aligning, against that before
 def align(truth: Truth, trees: Sequence[TreeRecord]) -> Truth:
     """Each plot is aligned on its own, since each has its own error of GNSS and compass."""
     field, circles, alignments = list(truth.trees), list(truth.circles), []
-    for plot in dict.fromkeys(tree.plot for tree in field):
-        own = [tree for tree in field if tree.plot == plot]
+    # A mistyped position, or a part of the sheet beyond the scan, must not pull the centre away.
+    found = KDTree(np.reshape([tree.position for tree in trees], (-1, 2)))
+    gaps = found.query(np.array([tree.xy for tree in field]))[0]
+    near = [tree for tree, gap in zip(field, gaps, strict=True) if gap < 2 * MOST_SHIFT]
+    for plot in dict.fromkeys(tree.plot for tree in near):
+        own = [tree for tree in near if tree.plot == plot]
         centre = np.array([tree.xy for tree in own]).mean(axis=0)
         alignment = replace(_estimate(own, centre, trees, truth.source), plot=plot)
         alignments.append(alignment)

@@ -10,6 +10,7 @@ from statistics import median
 
 from ..jobs.errors import InputError, listing
 from ..jobs.plot_jobs import SheetOptions
+from ..tables.grids import Cell
 from ..tables.numbers import MISSING
 from ..tables.table import Table, read_tables
 from . import vocabulary as words
@@ -89,7 +90,7 @@ def _add_trees(
     sheet.columns |= {role: columns[0].header for role, columns in table.candidates.items()}
     odd_statuses: set[str] = set()
     for row, cells in table.rows.items():
-        is_note = sum(cell != "" for cell in cells) == 1 and kind != "tree_id"
+        is_note = _is_note(cells) and kind != "tree_id"
         tree_id = place = offset = None
         if kind == "tree_id":
             tree_id = _tree_id(table, row)
@@ -124,13 +125,19 @@ def _add_trees(
     _check_units(table, [row.tree for row in sheet.rows[first:]])
     if unplaced:
         sheet.notes.append(
-            f"{table.place()}: no position in row {listing(unplaced, 30)}, so not used."
+            f"{table.place()}: no tree with a position in row {listing(unplaced, 30)}, so not used."
         )
     if odd_statuses:
         sheet.notes.append(
             f"{table.place()}: trees whose status is {listing(sorted(odd_statuses))} were taken "
             "as alive. Write 'dead' for those that are not."
         )
+
+
+def _is_note(cells: list[Cell]) -> bool:
+    """A remark, or a row of totals, whose sums would otherwise be taken for a far-away tree."""
+    filled = [str(cell) for cell in cells if cell != ""]
+    return len(filled) == 1 or name_key(filled[0]) in map(name_key, words.TOTAL_WORDS.split(","))
 
 
 def _tree_id(table: Table, row: int) -> int | None:

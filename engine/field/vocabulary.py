@@ -78,5 +78,6 @@ PERCENT = ("%", "pct")
 
 DEAD_WORDS = "dead,d,snag,standing dead,dead standing,tot,abgestorben,dürr,totholz,mort,morte,sec"
 ALIVE_WORDS = "alive,a,live,l,living,healthy,lebend,lebendig,vital,gesund,vivant,vivante,vif,sain"
+TOTAL_WORDS = "total,totals,sum,mean,average,summe,gesamt,mittel,mittelwert,somme,moyenne"
 YES_WORDS = "1,x,y,yes,true,ja,j,wahr,oui,o,vrai"
 NO_WORDS = "0,n,no,false,nein,falsch,non,faux"

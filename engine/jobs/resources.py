@@ -37,14 +37,14 @@ class Published(NamedTuple):
     checksum: str
 
 
-_STFT_KAN = "said-ohamouddou/STFT-KAN-liteDGCNN/" + (
-    "d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"  # pragma: allowlist secret
-)
+_MS_DGCNN_COMMIT = "383ac19de4f900ac3117c44b9fdbceb245614b21"  # pragma: allowlist secret
+_STFT_KAN_COMMIT = "d8e48c16ae238b6ef6add328e9d12dcd8abfafd2"  # pragma: allowlist secret
+_MS_DGCNN = f"said-ohamouddou/MS-DGCNN2/{_MS_DGCNN_COMMIT}"
+_STFT_KAN = f"said-ohamouddou/STFT-KAN-liteDGCNN/{_STFT_KAN_COMMIT}"
 PUBLISHED_MODELS = {
     "stpctls-ms-dgcnn-plus-plus": Published(
         "ms-dgcnn-plus-plus",
-        "said-ohamouddou/MS-DGCNN2/383ac19de4f900ac3117c44b9fdbceb245614b21"
-        "/checkpoints/MS-DGCNN2_5_20_30/models/best_acc.t7",
+        f"{_MS_DGCNN}/checkpoints/MS-DGCNN2_5_20_30/models/best_acc.t7",
         "git-blob:87fde4a7264b7ea371e34c55a1f99df2add39c36",
     ),
     "stpctls-stft-kan-lite": Published(

@@ -17,7 +17,7 @@ from ..jobs.job import Result
 from ..jobs.journal import read_journal, start_journal
 from ..jobs.plot_jobs import Classify, Segment, SegmentOptions
 from ..jobs.progress import Progress
-from ..jobs.run_store import FORMAT, JOURNAL, RECORD
+from ..jobs.run_store import FIELD, FORMAT, JOURNAL, RECORD
 from ..segment.boundary import plot_boundary
 from ..segment.choice import method_for
 from .building import StoreBuilder
@@ -90,7 +90,7 @@ def fill_run(
     write_record(run, staging)
     if earlier and read_journal(folder / JOURNAL) != earlier.journal:
         raise InputError(f"{folder} was edited during this run, and stays as it is. Run again.")
-    publication.commit()
+    publication.commit(keep_others=True, drop=() if run.truth else (FILES["matches"], FIELD))
     return result_of(run, scores, folder)
 
 

@@ -4,39 +4,49 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyogrio
 import shapely
 
+from ..clouds.frame import Frame
 from ..clouds.scan import Scan
 from ..clouds.writing import PointWriter
-from ..segment.boundary import Boundary
+from ..segment.boundary import Boundary, read_boundaries
+from .planning import require_distinct
 
-BUFFER = 12.0  # metres around a plot, so that its edge trees are whole
+_BUFFER = 12.0  # metres around a plot, so that its edge trees are whole
 _OPEN_FILES = 200
 
 
-def folder_name(plot: str) -> str:
-    """A plot's id as every file system takes it."""
-    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", plot).strip(". ")[:100] or "unnamed"
-    return f"{name}_" if re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name) else name
+def named_boundaries(layer: Path, frame: Frame) -> list[Boundary]:
+    """Each under a name of its own that every file system takes."""
+    read = read_boundaries(layer, frame)
+    require_distinct([(_folder_name(each.name), f"'{each.name}' in {layer.name}") for each in read])
+    return [replace(each, name=_folder_name(each.name)) for each in read]
 
 
 def write_clips(
-    scan: Scan, boundaries: Sequence[Boundary], folder: Path, report: Callable[[float], None]
+    scan: Scan,
+    outlines: Mapping[str, shapely.Geometry],
+    folder: Path,
+    report: Callable[[float], None],
 ) -> None:
-    """For each plot, `<name>.laz` and `<name>.gpkg`."""
+    """For each plot, its points as `<name>.laz` and its outline as `<name>.gpkg`."""
     folder.mkdir(exist_ok=True)
-    groups = [boundaries[at : at + _OPEN_FILES] for at in range(0, len(boundaries), _OPEN_FILES)]
+    names = list(outlines)
+    groups = [names[at : at + _OPEN_FILES] for at in range(0, len(names), _OPEN_FILES)]
     for number, group in enumerate(groups):
-        boxes = np.array([each.shape.bounds for each in group]) + BUFFER * np.array([-1, -1, 1, 1])
+        boxes = shapely.bounds([outlines[name] for name in group]) + _BUFFER * np.array(
+            [-1, -1, 1, 1]
+        )
         with ExitStack() as files:
             writers = [
-                files.enter_context(PointWriter(scan, folder / f"{b.name}.laz", {})) for b in group
+                files.enter_context(PointWriter(scan, folder / f"{name}.laz", {})) for name in group
             ]
             done = 0
             for record in scan.records():
@@ -44,21 +54,21 @@ def write_clips(
                 extent = shapely.box(x.min(), y.min(), x.max(), y.max())
                 for at in np.flatnonzero(shapely.intersects(shapely.box(*boxes.T), extent)):
                     west, south, east, north = boxes[at]
-                    writers[at].write(
-                        record[(x >= west) & (x <= east) & (y >= south) & (y <= north)], {}
-                    )
+                    inside = (x >= west) & (x <= east) & (y >= south) & (y <= north)
+                    writers[at].write(record[inside], {})
                 done += len(record)
                 report((number + done / len(scan)) / len(groups))
-    crs = scan.frame.as_json()["crs"]
-    for boundary in boundaries:
-        shape = shapely.transform(boundary.shape, scan.frame.to_file)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "'crs' was not provided")
-            pyogrio.raw.write(
-                folder / f"{boundary.name}.gpkg",
-                shapely.to_wkb([shape]),
-                [],
-                [],
-                geometry_type="Unknown",
-                crs=crs,
-            )
+    for name, outline in outlines.items():
+        _write_outline(folder / f"{name}.gpkg", outline, scan.frame)
+
+
+def _write_outline(path: Path, outline: shapely.Geometry, frame: Frame) -> None:
+    shapes = shapely.to_wkb([shapely.transform(outline, frame.to_file)])
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")
+        pyogrio.raw.write(path, shapes, [], [], geometry_type="Unknown", crs=frame.as_json()["crs"])
+
+
+def _folder_name(plot: str) -> str:
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", plot).strip(". ")[:100] or "unnamed"
+    return f"{name}_" if re.fullmatch(r"(?i)con|prn|aux|nul|com\d|lpt\d", name) else name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import shapely
 from ..clouds.scan import cloud_files, open_scan
 from ..field.placing import place_sheet, plot_key
 from ..field.sheet import Sheet
+from ..files import checksum
 from ..jobs.errors import InputError, listing
 from ..jobs.plot_jobs import Batch
 from ..jobs.run_store import MANIFEST
@@ -38,11 +40,24 @@ class Plot:
     name: str
     cloud: Path
     boundary: Path | None = None
+    outline: str = ""  # of that boundary, as WKT in the local metres of the uncut cloud
     facts: dict[str, Any] = field(default_factory=dict)  # as `inspect` gives them
     field_trees: int | None = None  # None where the sheet has nothing for it
     truth: Any = None  # all that its score depends on
     problems: list[str] = field(default_factory=list)
     failure: str = ""
+
+    @cached_property
+    def checksum(self) -> str:
+        try:
+            return checksum(self.cloud)
+        except OSError:  # its check will name the cause
+            return ""
+
+    @property
+    def most_points(self) -> int:
+        """An upper bound, without opening it: LAZ takes at least two bytes for each."""
+        return self.cloud.stat().st_size // 2 if self.cloud.exists() else 0
 
     def check_row(self, method: str) -> dict[str, Any]:
         facts = self.facts

@@ -18,7 +18,7 @@ from ..jobs.errors import InputError, require_file
 
 Cell = str | float
 MAX_BYTES = 20 * 2**20
-MAX_UNPACKED_BYTES = 100 * 2**20
+MAX_UNPACKED_BYTES = 50 * 2**20
 MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 200_000, 500, 5_000_000
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", "")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")

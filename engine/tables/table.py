@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -175,6 +176,7 @@ def _columns_of(row: list[Cell], names: dict[str, tuple[str, int]]) -> dict[str,
 
 def _keys(header: str) -> dict[str, str]:
     """What the header may be called once its unit is taken off, with that unit."""
+    header = unicodedata.normalize("NFKC", header)
     keys = {name_key(header): ""}
     for pattern in (_BRACKETED, _SUFFIXED, _JOINED):
         if split := pattern.fullmatch(header):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import base64
+from pathlib import Path
+
 import numpy as np
 import torch
 
+from ..files import cache_folder, fingerprint
 from ..report.figures import chart
 from .augment import AUGMENTATIONS
 from .prepared import PreparedTrees
@@ -29,3 +33,10 @@ def preview(trees: PreparedTrees, augmentation: str) -> str:
                 f"{trees.species[label]}\n{counts[label]} trees", fontsize=8
             )
     return made.address
+
+
+def save_preview(picture: str) -> Path:
+    """Where the user can open it while the training runs."""
+    path = cache_folder("previews") / f"{fingerprint(picture)}.png"
+    path.write_bytes(base64.b64decode(picture.partition(",")[2]))
+    return path

@@ -82,6 +82,14 @@ def test_a_shifted_and_turned_sheet_is_put_back(seed):
     )
 
 
+def test_one_mistyped_position_spoils_nothing(run, stand, tmp_path):
+    rows = [row | {"x": row["x"] + 4} for row in stand.field_sheet()]
+    rows[0]["y"] *= 1000
+    scores = rescored(run, tmp_path, rows)
+    assert scores["alignment"]["dx"] == pytest.approx(-4, abs=0.4)
+    assert scores["matched"] == scores["field_trees"] == len(rows) - 1
+
+
 def test_a_right_sheet_stays_and_a_wrong_one_is_refused():
     for seed in range(8):
         field, trees = random_plot(seed)

@@ -129,10 +129,11 @@ def test_columns_and_codes_of_ones_own(tmp_path):
 
 def test_no_row_or_name_is_dropped_silently(tmp_path):
     truth = from_text(
-        tmp_path, "x,y,species\n974350,6581650,Picea abis\n,,PIAB\n974351,6581650,aspen\nTotal: 3"
+        tmp_path,
+        "x,y,species\n974350,6581650,Picea abis\n,,PIAB\n974351,6581650,aspen\nChecked in July\nTotal,13163300,",
     )
     notes = " ".join(truth.notes)
-    assert "no position in row 3, 5" in notes
+    assert "position in row 3, 5, 6" in notes
     assert (
         "perhaps Picea abies" in notes
         and "could be Populus tremula or Populus tremuloides" in notes

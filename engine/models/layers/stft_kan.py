@@ -88,5 +88,5 @@ def window_function(name: str, size: int) -> Tensor:
     if name == "boxcar":
         return torch.ones(size)
     if name == "kaiser":
-        return torch.kaiser_window(size, periodic=True, beta=14, device="cpu")
-    return getattr(torch, f"{name}_window")(size, periodic=True, device="cpu")
+        return torch.kaiser_window(size, periodic=True, beta=14)
+    return getattr(torch, f"{name}_window")(size, periodic=True)
