@@ -121,9 +121,10 @@ def _same_site(setting: Setting) -> Iterator[Figure]:
 
 
 def _treex_seconds(run: Segmented) -> float:
-    from pointtree.instance_segmentation import TreeXAlgorithm, TreeXPresetTLS
+    """With its preset for drones: the terrestrial one finds no tree in these thinned stands."""
+    from pointtree.instance_segmentation import TreeXAlgorithm, TreeXPresetULS
 
-    algorithm: Callable[[Floats], object] = TreeXAlgorithm(**TreeXPresetTLS())
+    algorithm: Callable[[Floats], object] = TreeXAlgorithm(**TreeXPresetULS())
     xyz, began = run.scan.read().xyz, time.perf_counter()
     algorithm(xyz)
     return time.perf_counter() - began

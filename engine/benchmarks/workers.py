@@ -19,7 +19,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
     clouds.mkdir()
     for plot in range(_PLOTS):
         write_cloud(
-            simulate_stand(plot, density=1400).cloud, clouds / f"plot_{plot}.laz", simulated=True
+            simulate_stand(plot, density=1100).cloud, clouds / f"plot_{plot}.laz", simulated=True
         )
     for count in (1, 2):
         options = "--model", "simulated-demo", "--device", "cpu", "--workers", count
