@@ -44,10 +44,11 @@ def make_card(
     figures = {part: _figures(each) for part, each in scores.items()}
     figures["validation"]["split"] = "by plot" if by_plot else "by tree"
     data = f"{'simulated: ' * simulated}{counts_text(trees)}"
+    origin = f"adapted from {base.name}" if base else ""
     return Card(
         sensor=job.sensor,
         region=job.region,
-        data="; ".join(filter(None, [data, base and f"adapted from {base.name}", job.credit])),
+        data="; ".join(filter(None, [data, origin, job.credit])),
         licence=job.licence or (base.card.licence if base else ""),
         simulated=simulated,
         command=_command(job),
