@@ -17,18 +17,20 @@ WORK_PREFIX = ".silvakey-work-"
 
 def roll_back(work: Path) -> None:
     """Put back what a swap of files had replaced, and remove the work folder."""
-    folder, plan = work.parent, work / "plan.json"
+    folder, plan, new, old = work.parent, work / "plan.json", work / "new", work / "old"
     if plan.exists():
         for name in json.loads(plan.read_text(encoding="utf-8")):
-            if not (work / "new" / name).exists():
-                (folder / name).replace(work / "new" / name)
+            if not (new / name).exists() and not (old / name).exists():
+                (folder / name).unlink(missing_ok=True)
                 remove_empty((folder / name).parent, folder)
         plan.replace(work / "restoring")
     if (work / "restoring").exists():
-        for old in [path for path in (work / "old").rglob("*") if path.is_file()]:
-            place = folder / old.relative_to(work / "old")
-            place.parent.mkdir(parents=True, exist_ok=True)
-            old.replace(place)
+        for kept in [path for path in old.rglob("*") if path.is_file()]:
+            name = kept.relative_to(old)
+            # One that was never replaced is left alone: another program may be holding it.
+            if not ((new / name).exists() and (folder / name).exists()):
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                kept.replace(folder / name)
     shutil.rmtree(work, ignore_errors=True)
 
 

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..files import flush_to_disk, read_json, require_writable, write_json
 from ..jobs.errors import InputError, listing
-from ..jobs.run_store import MANIFEST, RECORD, SURVEY, published_files
+from ..jobs.run_store import MANIFEST, RECORD, SURVEY, TREES, published_files
 from . import janitor
 
 # SQLite would replay an old database's log into the new one of the same name.
@@ -57,12 +57,16 @@ class Publication:
         self.require_free([*staged, *outdated])
         owned = sorted((self._owned - outdated) | set(staged))
         write_json(self.staging / MANIFEST, {"format": 1, "kind": self.kind, "files": owned})
-        # The record goes out first and comes in last, so that no reader meets half a result.
+        # The record comes in last, so that whoever sees it change finds all that it speaks of.
         staged = sorted([*staged, MANIFEST], key=lambda name: name.endswith((RECORD, SURVEY)))
+        # With other trees it also goes out first, or a reader could meet half of each run.
+        leaving = [*([RECORD] if TREES in staged else []), *outdated]
+        databases = [name for name in (*staged, *outdated) if name.endswith(".gpkg")]
+        leaving += [name + end for name in databases for end in _SIDECARS]
         for name in staged:
             flush_to_disk(self.staging / name)
-        leaving = [*reversed(staged), *outdated]
-        leaving += [name + end for name in leaving if name.endswith(".gpkg") for end in _SIDECARS]
+            if name not in leaving and (self.folder / name).exists():
+                _back_up(self.folder / name, self._work / "old" / name)
 
         write_json(self._work / "draft.json", staged)
         (self._work / "draft.json").replace(self._work / "plan.json")
@@ -145,6 +149,16 @@ def _watched(work: Path, existing: Path) -> Iterator[None]:
             yield
         finally:
             watcher.kill()
+
+
+def _back_up(source: Path, target: Path) -> None:
+    """The file stays in place until its successor replaces it, so readers never miss it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target.hardlink_to(source)
+    except OSError:  # memory sticks and some shares have no links
+        shutil.copyfile(source, target)
+        flush_to_disk(target)
 
 
 def _move(source: Path, target: Path) -> None:

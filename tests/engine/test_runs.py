@@ -1,5 +1,6 @@
 """The main job: what it writes, and how it fails."""
 
+import errno
 import json
 import resource
 import signal
@@ -20,6 +21,7 @@ from silvakey.engine.benchmarks.scores import sole_tops, tree_tally
 from silvakey.engine.clouds import tiling
 from silvakey.engine.clouds.cloud import Cloud
 from silvakey.engine.clouds.writing import write_cloud
+from silvakey.engine.jobs.run_store import RunStore, published_files
 from silvakey.engine.runs.publishing import publishing
 from silvakey.tests.support import contents, json_of, rows_of, wait_for
 
@@ -186,20 +188,67 @@ def test_a_full_disk_leaves_the_earlier_result(most_bytes, run, cli):
     assert contents(run) == before
 
 
-def test_a_file_that_another_program_holds_undoes_the_whole_swap(run, monkeypatch):
-    before, move = contents(run), Path.replace
-    for allowed in range(1, 17, 3):  # at each stage of the swap
-        moves = iter(range(1000))
+@pytest.fixture(params=["links", "no links"])
+def any_drive(request, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
 
-        def held(source, target, moves=moves, allowed=allowed):
-            if next(moves) == allowed:
-                raise PermissionError(13, "Permission denied", str(source))
+    if request.param == "no links":
+        monkeypatch.setattr(Path, "hardlink_to", refuse)
+
+
+def swap_again(folder, names):
+    with publishing(folder, "run") as publication:
+        for name in names:
+            (publication.staging / name).parent.mkdir(exist_ok=True)
+            (publication.staging / name).write_text("new")
+        publication.commit(keep_others=True, drop=["matches.csv"])
+
+
+@pytest.mark.parametrize("store", [[], ["store/trees.json"]])
+def test_a_swap_that_fails_at_any_file_is_undone(store, run, any_drive, monkeypatch):
+    names = ["added/file.txt", "trees.csv", "trees.gpkg", "run.json", *store]
+    before, move = contents(run), Path.replace
+    for held in (run / name for name in [*names, "matches.csv"]):
+
+        def unless_held(source, target, held=held):
+            if held in (source, target):
+                raise PermissionError(13, "Permission denied", str(held))
             return move(source, target)
 
-        monkeypatch.setattr(Path, "replace", held)
-        with pytest.raises(InputError, match="Close it in other programs"):
-            engine.refresh(run)
+        monkeypatch.setattr(Path, "replace", unless_held)
+        with pytest.raises(PermissionError):
+            swap_again(run, names)
         assert contents(run) == before
+
+
+def test_a_file_that_another_program_holds_is_named(run, monkeypatch):
+    before, move = contents(run), Path.replace
+
+    def unless_held(source, target):
+        if target == run / "trees.csv":
+            raise PermissionError(13, "Permission denied", str(source), None, str(target))
+        return move(source, target)
+
+    monkeypatch.setattr(Path, "replace", unless_held)
+    with pytest.raises(InputError, match="Close it in other programs") as refusal:
+        engine.refresh(run)
+    assert str(run / "trees.csv") in str(refusal.value)
+    assert contents(run) == before
+
+
+def test_readers_miss_no_file_while_a_run_is_refreshed(run, any_drive, monkeypatch):
+    RunStore(run).label([1], "dead")
+    files, move, seen = published_files(run), Path.replace, []
+
+    def watched(source, target):
+        move(source, target)
+        assert all(file.exists() for file in files)
+        seen.append((RunStore(run).is_stale, rows_of(run / "trees.csv")[0]["species"] == "dead"))
+
+    monkeypatch.setattr(Path, "replace", watched)
+    engine.refresh(run)
+    assert list(dict.fromkeys(seen)) == [(True, False), (True, True), (False, True)]
 
 
 def test_two_runs_cannot_write_one_folder(run, plot, cli):
