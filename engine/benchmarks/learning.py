@@ -14,7 +14,7 @@ from ..field.species import SpeciesNames
 from ..jobs.plot_jobs import Classify
 from ..jobs.progress import Progress
 from ..models.architectures.forest import Forest
-from ..models.descriptors import METRICS
+from ..models.descriptors import DESCRIPTORS, METRICS
 from ..models.layers.few_shot import FewShotHead
 from ..models.model import Model, in_batches
 from ..models.naming import Namer
@@ -138,7 +138,7 @@ def learning_curves(features: Floats, labels: Ints, plots: np.ndarray, seed: int
 
 def _taught(features: Floats, labels: Ints, classes: int) -> Callable[[Floats], Floats]:
     head = FewShotHead()
-    head.fit(torch.from_numpy(features), torch.from_numpy(labels), classes, METRICS)
+    head.fit(torch.from_numpy(features), torch.from_numpy(labels), classes, DESCRIPTORS)
     return lambda others: head(torch.from_numpy(others)).numpy()
 
 

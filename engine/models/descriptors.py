@@ -6,29 +6,35 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import softmax
 
-from ..arrays import Floats, grid_cells, group_argmin
+from ..arrays import Floats, Ints, grid_cells, group_argmin
 from .recipes import METRIC_PARTS
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 METRIC_POINTS = sum(part.points for part in METRIC_PARTS)
-METRICS = 88  # per tree
+METRICS = 128  # the classical ones, which come first
+DESCRIPTORS = METRICS + 20  # with the crown's profile
 _LEVELS = (0.1, 0.25, 0.5, 0.75, 0.9)
 _TEXTURE_POINTS = 512
+_CANOPY_POINTS = 1024
 _SHELL_CELL = 0.4  # metres
+_PROFILE_REACH, _PROFILE_DEPTH = (0.5, 1.5, 2.5, 4.0), (1.0, 3.0, 5.0, 8.0, 12.0)  # metres
 
 
 def describe(points: Tensor) -> Tensor:
-    """(trees, metrics) from (trees, METRIC_POINTS, 4)."""
+    """(trees, DESCRIPTORS) from (trees, METRIC_POINTS, 4)."""
     return points.new_tensor(np.stack([metrics_of(tree) for tree in points.cpu().numpy()]))
 
 
 def metrics_of(tree: Floats) -> Floats:
     top, whole = (_distinct(part) for part in np.split(tree, [METRIC_PARTS[0].points]))
-    of_top = [_top_shape(top), _intensity(top), _texture(top)]
-    return np.concatenate([*of_top, _tree_shape(whole), _intensity(whole), _texture(whole)])
+    of_both = [each(part) for part in (top, whole) for each in (_intensity, _texture, _canopy)]
+    return np.concatenate(
+        [_top_shape(top), _tree_shape(whole), _symmetry(whole), *of_both, _profile(whole)]
+    )
 
 
 def _distinct(points: Floats) -> Floats:
@@ -70,6 +76,65 @@ def _tree_shape(whole: Floats) -> Floats:
     return np.concatenate(
         [outline, np.quantile(down, _LEVELS), np.divide(profile, width), [np.median(reach) / width]]
     )
+
+
+def _symmetry(whole: Floats) -> Floats:
+    """How one-sided and how oval the crown is: near its top, lower down, and in all."""
+    measures = []
+    for depth in (2, 5, np.inf):
+        crown = whole[whole[:, 2] > min(whole[:, 2].max(), 0) - depth]
+        around = crown[:, 0] + 1j * crown[:, 1]
+        measures += [
+            abs(around.mean()) / (np.abs(around).mean() + 0.05),
+            abs(np.mean((around / (np.abs(around) + 1e-3)) ** 2)),
+        ]
+    return np.array(measures)
+
+
+def _profile(whole: Floats) -> Floats:
+    """The share of the points in each ring and layer, whose borders are blurred."""
+    reach = np.hypot(whole[:, 0], whole[:, 1])
+    rings = softmax(-0.5 * ((reach[:, None] - _PROFILE_REACH) / 0.6) ** 2, axis=1)
+    layers = softmax(-0.5 * ((whole[:, 2:3] + _PROFILE_DEPTH) / 1.4) ** 2, axis=1)
+    return np.sqrt(rings.T @ layers / len(whole)).ravel()
+
+
+def _canopy(points: Floats) -> Floats:
+    """How deep the pulses get under the crown's surface, what that is like, and what echoes."""
+    points = points[:_CANOPY_POINTS]
+    z, reach = points[:, 2], np.hypot(points[:, 0], points[:, 1])
+    under = (z[_neighbours(points[:, :2], 8)].max(axis=1) - z).clip(min=0)
+    penetration = np.log(np.append(np.quantile(under, _LEVELS[1:]), under.mean()) + 0.1)
+    surface = under <= np.quantile(under, 0.3)
+    return np.concatenate(
+        [penetration, _cone(reach[surface], z[surface]), _echoes(points, z, reach, np.sqrt(under))]
+    )
+
+
+def _cone(reach: Floats, z: Floats) -> Floats:
+    """The slope, tip and roughness of a cone fitted to the surface, and the slope from the apex."""
+    terms = np.column_stack([np.ones(len(z)), reach])
+    tip, slope = fit = np.linalg.lstsq(terms, z, rcond=1e-6)[0]
+    roughness = np.log(np.abs(z - terms @ fit).mean() + 0.02)
+    return np.array([np.arctan(slope), tip, roughness, np.arctan(np.median(-z / (reach + 0.1)))])
+
+
+def _echoes(points: Floats, *places: Floats) -> Floats:
+    """The form of the intensities' distribution, and how they go with place and neighbours."""
+    values = points[:, 3]
+    standard = (values - values.mean()) / (values.std() + 1e-9)
+    nearest = _neighbours(points[:, :3], 6)
+    around = (standard[nearest].sum(axis=1) - standard) / 5
+    correlations = [
+        np.mean(standard * (each - each.mean())) / (each.std() + 1e-9) for each in (*places, around)
+    ]
+    form = [np.mean(standard**3), np.log1p(np.mean(standard**4))]
+    strongest = values[values >= np.quantile(values, 0.8)].mean()
+    return np.array([*form, *correlations, values.std(), strongest])
+
+
+def _neighbours(places: Floats, k: int) -> Ints:
+    return KDTree(places).query(places, np.arange(1, min(k, len(places)) + 1))[1]
 
 
 def _intensity(points: Floats) -> Floats:

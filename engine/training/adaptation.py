@@ -11,7 +11,7 @@ import torch
 
 from ..arrays import Floats, Ints
 from ..models.adapted import Adapted
-from ..models.descriptors import METRICS
+from ..models.descriptors import DESCRIPTORS
 from ..models.guard import Conditions, Novelty
 from ..models.layers.few_shot import FewShotHead
 from ..models.model import ADAPTED, Blueprint, Calibration, Member, Model, in_batches, kept_marks
@@ -31,7 +31,7 @@ def cross_validated_logits(
     logits, head = np.zeros((len(labels), classes)), FewShotHead()
     for fold in folds:
         rest = np.setdiff1d(np.arange(len(labels)), fold)
-        head.fit(features[rest], torch.from_numpy(labels[rest]), classes, METRICS)
+        head.fit(features[rest], torch.from_numpy(labels[rest]), classes, DESCRIPTORS)
         logits[fold] = head(features[fold]).numpy()
     return logits
 
@@ -63,10 +63,10 @@ def adapt(
     labels, classes = trees.labels, len(trees.species)
     logits = cross_validated_logits(features, labels, classes, folds)
     # On trees unlike its own, a base network's features scatter too widely to measure novelty by.
-    novelty = _cross_validated_novelty(features[:, :METRICS], folds)
-    base_share = network.head.fit(features, torch.from_numpy(labels), classes, METRICS)
+    novelty = _cross_validated_novelty(features[:, :DESCRIPTORS], folds)
+    base_share = network.head.fit(features, torch.from_numpy(labels), classes, DESCRIPTORS)
     member = Member(network)
-    member.novelty.fit(features[:, :METRICS])
+    member.novelty.fit(features[:, :DESCRIPTORS])
     recipe = adapted_recipe(base)
     conditions = Conditions.of_training(trees.observed, recipe)
     calibration = Calibration(fit_temperature(logits, labels), novelty_limit(novelty), conditions)

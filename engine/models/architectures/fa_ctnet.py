@@ -1,6 +1,6 @@
 """FA-CTNet: two stages of X-Conv and geometry-enhanced attention, with the shapes of its Table 1.
 
-docs/models.md records the choices made where the paper is silent.
+docs/papers.md records the choices made where the paper is silent.
 """
 
 from __future__ import annotations

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 
-from ..descriptors import describe
+from ..descriptors import METRICS, describe
 from ..layers.votes import DEEPEST, LogVotes
 from ..network import Architecture, DirectNetwork
 
@@ -17,7 +17,7 @@ class Forest(DirectNetwork):
         self.head: LogVotes = LogVotes()
 
     def features(self, points: Tensor) -> Tensor:
-        return describe(points)
+        return describe(points)[:, :METRICS]
 
     def fit_head(self, features: Tensor, labels: Tensor, seed: int) -> None:
         forest = RandomForestClassifier(

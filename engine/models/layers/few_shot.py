@@ -1,7 +1,7 @@
-"""The classifier for a handful of trees: kernel ridge and two kinds of forest, averaged.
+"""The classifier for a handful of trees: the mean of four simple ones.
 
-Ten trees of a species cannot fit a network. These err in different ways, and all cope with
-far more features than trees.
+Ten trees of a species cannot fit a network. Kernel ridge, a linear discriminant and two kinds of
+forest err in different ways, and all cope with far more features than trees.
 """
 
 from __future__ import annotations
@@ -17,6 +17,35 @@ _BASE_SHARES = (0.5, 0.9)  # of the kernel, that the base network's features may
 _WORTH_IT = 0.93  # the leave-one-out error that they must beat, against the metrics' alone
 _DECAY, _PENALTY = 0.5, 0.1
 _MOST_REFERENCES = 3000
+_HALF_TRUSTED = 45  # trees, with which a covariance is shrunk halfway to a sphere
+_SHARPNESS = 1.4  # the spread of the discriminant's logits over the taught trees
+
+
+class Discriminant(FittedModule):
+    """Linear discriminant analysis of the leading features, giving each class's probability."""
+
+    directions: Tensor
+    offsets: Tensor
+
+    def __init__(self) -> None:
+        super().__init__("directions", "offsets")
+
+    def fit(self, standard: Tensor, targets: Tensor, weights: Tensor) -> None:
+        """The covariance is shrunk after weighting, so a weak feature stays weak."""
+        weighted, counts = standard * weights, targets.sum(0)
+        means = targets.T @ weighted / counts.clamp_min(1)[:, None]
+        within = (weighted - targets @ means).T.cov(correction=0)
+        sphere = (within.diagonal().mean() + 1e-6) * torch.eye(len(within))
+        shrunk = within.lerp(sphere, _HALF_TRUSTED / (_HALF_TRUSTED + len(targets)))
+        directions = torch.linalg.solve(shrunk, means.T)
+        offsets = -(means.T * directions).sum(0) / 2
+        logits = (weighted @ directions + offsets)[:, counts > 0]
+        scale = _SHARPNESS / (logits.var(1, correction=0).mean().sqrt() + 1e-6)
+        self.directions = scale * weights[:, None] * directions
+        self.offsets = (scale * offsets).masked_fill(counts == 0, -torch.inf)
+
+    def forward(self, standard: Tensor) -> Tensor:
+        return (standard[:, : len(self.directions)] @ self.directions + self.offsets).softmax(1)
 
 
 class FewShotHead(FittedModule):
@@ -29,7 +58,7 @@ class FewShotHead(FittedModule):
 
     def __init__(self) -> None:
         super().__init__("centre", "spread", "weights", "references", "coefficients", "prior")
-        self.votes = Votes()
+        self.discriminant, self.votes = Discriminant(), Votes()
 
     def fit(self, features: Tensor, labels: Tensor, classes: int, metrics: int) -> float:
         """The first `metrics` features are general. Returns the share that validation gave the rest."""
@@ -59,6 +88,7 @@ class FewShotHead(FittedModule):
             fits.append((error * (1 if share else _WORTH_IT), share, weights, coefficients))
         _, share, self.weights, self.coefficients = min(fits, key=lambda fit: fit[0])
         self.references = standard * self.weights
+        self.discriminant.fit(standard[:, :metrics], targets, relevance[:metrics].sqrt())
 
         used = features[:, : None if share else metrics].numpy(), labels.numpy()
         kinds = ExtraTreesClassifier, RandomForestClassifier
@@ -67,8 +97,9 @@ class FewShotHead(FittedModule):
         return share
 
     def forward(self, features: Tensor) -> Tensor:
-        kernel = _kernel(self._standard(features) * self.weights, self.references)
-        shares = (kernel @ self.coefficients + self.prior + 2 * self.votes(features)) / 3
+        standard = self._standard(features)
+        ridge = _kernel(standard * self.weights, self.references) @ self.coefficients + self.prior
+        shares = (ridge + self.discriminant(standard) + 2 * self.votes(features)) / 4
         return 5 * shares  # about as sharp as logits; calibration does the rest
 
     def _standard(self, features: Tensor) -> Tensor:
