@@ -26,7 +26,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
         batch = batch_size(device, size)
         points = _trees(batch if device.type == "cuda" else 16_384 // size, size, device)
         # Each form runs at the batch size that suits it best.
-        literal_batches = (8, 32) if device.type == "cuda" else sorted({1, batch})
+        literal_batches = (8, 32) if device.type == "cuda" else sorted({1, batch // 2, batch})
         with torch.no_grad():
             fast, *literal = _seconds(
                 device,

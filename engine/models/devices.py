@@ -9,7 +9,7 @@ import torch
 
 from ..jobs.errors import InputError
 
-_CPU_POINTS = 4096  # per batch; more would leave the cache
+_CPU_POINTS = 8192  # per batch; more would leave the cache
 _CUDA_BYTES_PER_POINT = 24_000  # the hungriest network's peak, with room to spare
 _CUDA_MOST_TREES = 1024
 

@@ -40,9 +40,10 @@ class StftKanHybrid(StftLite):
         self.edge_in = Dense(2 * channels, 64, slope=0, bias=True)
         self.edge_out = nn.Linear(64, 128)
 
-    def edge_features(self, points: Tensor) -> Tensor:
+    def edge_spectrum(self, points: Tensor, analysis: Tensor) -> Tensor:
         edges = self.edge_in(lite_edges(points, self.k))
-        return ops.linear_max(edges, self.edge_out.weight) + self.edge_out.bias
+        best = ops.linear_max(edges, self.edge_out.weight)
+        return ops.linear(best, analysis, analysis @ self.edge_out.bias)
 
     def literal_edge_features(self, points: Tensor) -> Tensor:
         edges = self.edge_in.literal(literal_lite_edges(points, self.k))

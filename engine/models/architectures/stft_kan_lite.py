@@ -55,12 +55,15 @@ class StftKanLite(StftLite):
             64, 128, Stft(edge2_grid, edge2_size, edge2_stride, edge2_smooth, edge2_window)
         )
 
-    def edge_features(self, points: Tensor) -> Tensor:
+    def edge_spectrum(self, points: Tensor, analysis: Tensor) -> Tensor:
         """Both edge layers are linear, so they are one matrix, which splits as an EdgeConv's does."""
-        second = self.edge2.weights() @ self.edge2.analysis()
+        read = slice(self.expansion.length)  # no frame covers the other features
+        analysis, second = analysis[:, read], self.edge2.weights()[read] @ self.edge2.analysis()
         own, relative = (second @ self.edge1.weights() @ self.edge1.analysis()).chunk(2, dim=1)
+        bias = second @ self.edge1.bias + self.edge2.bias[read]
         best = ops.gather_max(points @ relative.T, ops.nearest(points[..., :3], self.k))
-        return best + ops.linear(points, own - relative, second @ self.edge1.bias + self.edge2.bias)
+        spectrum = ops.linear(best, analysis, analysis @ bias)
+        return spectrum + points @ (analysis @ (own - relative)).T
 
     def literal_edge_features(self, points: Tensor) -> Tensor:
         edges = literal_lite_edges(points, self.k)

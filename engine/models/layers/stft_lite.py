@@ -14,14 +14,15 @@ from .stft_kan import WINDOWS, Stft, StftKan
 
 
 class StftLite(Network):
-    """Subclasses give `edge_features`, 128 per point, in both forms."""
+    """Subclasses give their 128 edge features per point, in both forms."""
 
     def __init__(self, classes: int, expansion: Stft, head: Stft) -> None:
         super().__init__()
         self.expansion = StftKan(128, 1024, expansion)
         self.head: StftKan = StftKan(2048, classes, head)
 
-    def edge_features(self, points: Tensor) -> Tensor:
+    def edge_spectrum(self, points: Tensor, analysis: Tensor) -> Tensor:
+        """The edge features, times the expansion's analysis matrix."""
         raise NotImplementedError
 
     def literal_edge_features(self, points: Tensor) -> Tensor:
@@ -29,7 +30,7 @@ class StftLite(Network):
 
     def features(self, points: Tensor) -> Tensor:
         # The spectrum is narrower than the input, and the mean passes through a linear layer.
-        spectrum = ops.linear(self.edge_features(points), self.expansion.analysis())
+        spectrum = self.edge_spectrum(points, self.expansion.analysis())
         weights = self.expansion.weights()
         pooled = ops.linear_max(spectrum, weights), spectrum.mean(1) @ weights.T
         return torch.cat([each + self.expansion.bias for each in pooled], -1)
