@@ -17,9 +17,8 @@ _CLICK_PIXELS = 6
 
 
 class TreeView(QWidget):
-    drawn = pyqtSignal(
-        str, object
-    )  # the tool, and a function that says which of some points it took
+    # The tool, and a function that says which of some points it took.
+    drawn = pyqtSignal(str, object)
     picked = pyqtSignal(int, bool)  # a tree, and whether to add it to the selection
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from ..models.devices import choose_device
 from ..models.store import load_model, require_replaceable, save_model
 from ..report.figures import learning_curves
 from ..report.tree_page import write_tree_report
-from ..training.adaptation import FOLDS, adapt, adapted_recipe
+from ..training.adaptation import FOLDS, adapt, adapted_recipe, known_to_base
 from ..training.describing import Scores, held_out_scores, make_card
 from ..training.fitting import Fitted, fit_model, validation_folds
 from ..training.holdout import counts_text, training_and_test_trees
@@ -64,6 +64,11 @@ def run(job: Train, progress: Progress) -> Result:
     fitted = replace(fitted, model=replace(fitted.model, name=job.out.stem, card=card))
     warnings = tree_set.warnings + [_NOT_BY_PLOT] * (job.split == "plot" and not by_plot)
     warnings += [_UNUSED] * bool(base and (job.recipe or job.preset or job.epochs or job.set))
+    if known := int(known_to_base(base, trees).sum()):
+        warnings.append(
+            f"{job.from_} had learnt from {known} of these trees. They were scored without its "
+            "network's features, so the cross-validated accuracy may be too low."
+        )
     return _publish(job, fitted, scores, picture, warnings)
 
 

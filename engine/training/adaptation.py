@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..models.adapted import Adapted
 from ..models.descriptors import DESCRIPTORS
 from ..models.guard import Conditions, Novelty
@@ -25,14 +25,25 @@ from .splits import make_folds
 FOLDS = 10
 
 
+def known_to_base(base: Model | None, trees: PreparedTrees) -> Mask:
+    """The trees whose species the base network's features may have learnt by heart."""
+    if base is None or _base_network(base) is None:
+        return np.zeros(len(trees.entries), bool)
+    return np.array([base.learnt_from(marks) for marks in trees.marks])
+
+
 def cross_validated_logits(
-    features: torch.Tensor, labels: Ints, classes: int, folds: Sequence[Ints]
+    features: torch.Tensor, labels: Ints, classes: int, folds: Sequence[Ints], known: Mask
 ) -> Floats:
+    """A tree that is `known` to the base network is named without that network's features."""
     logits, head = np.zeros((len(labels), classes)), FewShotHead()
     for fold in folds:
         rest = np.setdiff1d(np.arange(len(labels)), fold)
-        head.fit(features[rest], torch.from_numpy(labels[rest]), classes, DESCRIPTORS)
-        logits[fold] = head(features[fold]).numpy()
+        parts = (fold[~known[fold]], features), (fold[known[fold]], features[:, :DESCRIPTORS])
+        for scored, usable in parts:
+            if len(scored):
+                head.fit(usable[rest], torch.from_numpy(labels[rest]), classes, DESCRIPTORS)
+                logits[scored] = head(usable[scored]).numpy()
     return logits
 
 
@@ -61,7 +72,7 @@ def adapt(
     network, base_blueprint = frozen_features(base, device)
     features = in_batches(network.features, trees.views[:, 0], device)
     labels, classes = trees.labels, len(trees.species)
-    logits = cross_validated_logits(features, labels, classes, folds)
+    logits = cross_validated_logits(features, labels, classes, folds, known_to_base(base, trees))
     # On trees unlike its own, a base network's features scatter too widely to measure novelty by.
     novelty = _cross_validated_novelty(features[:, :DESCRIPTORS], folds)
     base_share = network.head.fit(features, torch.from_numpy(labels), classes, DESCRIPTORS)

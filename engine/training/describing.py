@@ -17,9 +17,8 @@ from .fitting import Fitted
 from .holdout import counts_text
 from .prepared import PreparedTrees
 
-Scores = dict[
-    str, dict[str, Any]
-]  # of the validation trees, and of the test trees if there are any
+# Of the validation trees, and of the test trees if there are any.
+Scores = dict[str, dict[str, Any]]
 
 
 def held_out_scores(fitted: Fitted, trees: PreparedTrees, test: PreparedTrees | None) -> Scores:

@@ -264,9 +264,8 @@ def test_a_result_can_be_run_again_and_its_ids_kept(finished_run, tmp_path):
 
 
 def test_another_tools_ids_are_taken_as_they_are(stand, tmp_path):
-    ids = np.where(
-        stand.true_ids > 0, stand.true_ids * 10.0, np.finfo(float).max
-    )  # as lidR writes them
+    # As lidR writes them.
+    ids = np.where(stand.true_ids > 0, stand.true_ids * 10.0, np.finfo(float).max)
     write_cloud(stand.cloud, tmp_path / "cloud.laz", True, treeID=ids)
     engine.segment(tmp_path / "cloud.laz", method="existing", out=tmp_path / "out")
     assert np.array_equal(ids_in(tmp_path / "out"), stand.true_ids * 10)

@@ -5,12 +5,15 @@ import shutil
 import laspy
 import numpy as np
 import pytest
+import torch
 
 from silvakey import engine
 from silvakey.engine import InputError, load_model
 from silvakey.engine.field.species import SpeciesNames
+from silvakey.engine.models.descriptors import DESCRIPTORS
 from silvakey.engine.models.naming import hedged
 from silvakey.engine.training import loop, prepared
+from silvakey.engine.training.adaptation import cross_validated_logits
 from silvakey.engine.training.calibration import calibration_error, fit_temperature
 from silvakey.engine.training.datasets import read_tree_set
 from silvakey.engine.training.splits import keeps_plots_together, make_folds
@@ -244,6 +247,24 @@ def test_a_model_adapts_to_new_species_and_again(trees, tmp_path):
     assert load_model(second).species == ["Picea abies", "Pinus sylvestris"]
     scores = engine.evaluate(trees, model=second, out=tmp_path / "out").records[0]
     assert scores["unknown_species_declined"] > 0.8
+
+
+def test_features_that_learnt_a_tree_by_heart_do_not_score_it():
+    labels = np.arange(60) % 2
+    noise = np.random.default_rng(0).normal(size=(60, DESCRIPTORS))
+    features = torch.tensor(np.column_stack([noise, *[labels] * 20])).float()
+    known = np.arange(60) < 40
+    logits = cross_validated_logits(features, labels, 2, make_folds(labels, None, 3, 0), known)
+    right = logits.argmax(axis=1) == labels
+    assert right[~known].all() and right[known].mean() < 0.7
+
+
+def test_adapting_to_the_bases_own_trees_says_how_they_were_scored(trees, tmp_path):
+    base = tmp_path / "base.safetensors"
+    engine.train(trees, arch="mlp-lite", epochs=1, set=["points=64"], out=base)
+    result = engine.train(trees, from_=base, out=tmp_path / "again.safetensors")
+    count = result.records[0]["validation"]["trees"]
+    assert f"had learnt from {count} of these trees" in result.warnings[-1]
 
 
 def test_one_measured_plot_teaches_a_model(chablais, data, tmp_path):

@@ -104,9 +104,8 @@ def test_starting_a_plot_shows_the_card_the_sheet_and_trees_as_they_come(
 
 def test_labels_by_key_are_saved_at_once_undone_and_reopened(dock, iface, tmp_path):
     session, stolen = dock.session, []
-    shortcut = QShortcut(
-        "D", iface.window, activated=lambda: stolen.append("D")
-    )  # as QGIS has its own
+    # As QGIS has its own.
+    shortcut = QShortcut("D", iface.window, activated=lambda: stolen.append("D"))
     iface.window.activateWindow()
     dock.review.view.setFocus()
     until(dock.review.view.hasFocus)
