@@ -44,13 +44,9 @@ class JobAlgorithm(QgsProcessingAlgorithm):
         return tr(self._type.title)
 
     def groupId(self) -> str:
-        return (
-            "plots"
-            if self.name() in _WITH_LAYERS
-            else "engine"
-            if self.name() == "doctor"
-            else "models"
-        )
+        if self.name() in _WITH_LAYERS:
+            return "plots"
+        return "engine" if self.name() == "doctor" else "models"
 
     def group(self) -> str:
         return {"plots": tr("Plots"), "models": tr("Models"), "engine": tr("Engine")}[

@@ -197,13 +197,8 @@ def _value(
     )
     if described.many:
         # Species and columns have spaces in them, and settings have commas.
-        separators = (
-            r"[;,]"
-            if key in ("SPECIES", "COLUMNS")
-            else r"[;\s]+"
-            if key in ("SET", "VARY")
-            else r"[;,\s]+"
-        )
+        own = {"SPECIES": r"[;,]", "COLUMNS": r"[;,]", "SET": r"[;\s]+", "VARY": r"[;\s]+"}
+        separators = own.get(key, r"[;,\s]+")
         return [part.strip() for part in re.split(separators, text) if part.strip()]
     if kind is Kind.CLOUD:  # Processing's history writes the provider before the path
         return re.sub(r"^(pdal|copc)://", "", text)

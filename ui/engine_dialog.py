@@ -98,13 +98,8 @@ class EngineDialog(QDialog):
             if problem
             else tr("The engine is {python}.").format(python=engine_python())
         )
-        self.install.setText(
-            tr("Update")
-            if installed.outdated
-            else tr("Repair")
-            if installed.python
-            else tr("Install")
-        )
+        action = tr("Repair") if installed.python else tr("Install")
+        self.install.setText(tr("Update") if installed.outdated else action)
         self.install.setEnabled(idle)
         self.check.setEnabled(idle and not problem)
         self.remove.setEnabled(idle and installed.folder.exists())

@@ -66,13 +66,9 @@ class _Trees(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         value = self._values(tree)[column]
-        return (
-            (f"{value:.0%}" if value else "")
-            if column == 3
-            else f"{value:.1f}"
-            if column == 4
-            else str(value)
-        )
+        if column == 3:
+            return f"{value:.0%}" if value else ""
+        return f"{value:.1f}" if column == 4 else str(value)
 
     def _values(self, tree: TreeRecord) -> tuple[Any, ...]:
         confidence = tree.naming.confidence if tree.naming and not tree.label else 0

@@ -19,13 +19,9 @@ def shown_table(rows: Sequence[Row], columns: Sequence[str]) -> list[list[str]]:
             return "–"
         if column in _SHARES:
             return f"{value:.1%}"
-        return (
-            f"{value:,}"
-            if type(value) is int
-            else f"{value:.3g}"
-            if isinstance(value, float)
-            else str(value)
-        )
+        if isinstance(value, float):
+            return f"{value:.3g}"
+        return f"{value:,}" if type(value) is int else str(value)
 
     return [
         [c.replace("_", " ") for c in columns],

@@ -78,7 +78,6 @@ class StoreBuilder:
                     (tree_record(tree, self.scan.frame, id, self._stored, len(records)), records)
                 )
                 self._stored += len(records)
-        advance(0.7, "Naming the species" if self.namer else "Measuring the trees")
         with self.progress.timing("naming"):
             self._name(found, advance)
 
@@ -110,6 +109,8 @@ class StoreBuilder:
         return [(t, tile.records[own]) for t, own in zip(segmentation.trees, members, strict=True)]
 
     def _name(self, found: Sequence[tuple[TreeRecord, Records]], advance: Listener) -> None:
+        doing = "Naming the species" if self.namer else "Measuring the trees"
+        advance(0.7, doing)
         samples = (sample_of(records, self.tiling.floor, self.scan.frame) for _, records in found)
         namings = self.namer.name(samples) if self.namer else [None] * len(found)
         fresh = []
@@ -117,10 +118,7 @@ class StoreBuilder:
             self.trees[tree.id] = replace(tree, naming=naming)
             fresh.append(self.trees[tree.id])
             if len(fresh) == _TREES_PER_MESSAGE or done == len(found):
-                advance(
-                    0.7 + 0.3 * done / len(found),
-                    "Naming the species" if self.namer else "Measuring the trees",
-                )
+                advance(0.7 + 0.3 * done / len(found), doing)
                 if self.progress.on_trees:
                     self.progress.on_trees(self._message(fresh))
                 fresh.clear()

@@ -17,7 +17,7 @@ from ..jobs.colours import species_colours
 from ..jobs.job import Result
 from ..jobs.run_store import survey_of
 from ..report.pages import write_page
-from ..report.plot_score import account_of, score_accounts
+from ..report.plot_score import Account, account_of, score_accounts
 from ..report.summaries import decline_warnings, left_out_warnings, score_lines
 from ..report.workbook import as_sheet, score_sheets
 from ..runs.layers import Layer, write_layers
@@ -75,16 +75,7 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
         write_layers(staging / FILES["layers"], layers, crs, colours, simulated)
         write_csv(staging / FILES["table"], list(layers[0].columns), layers[0].rows)
     trees = [tree for run in runs.values() for tree in run.standing]
-    scores: dict[str, Any] = {"simulated": simulated, "plots": len(runs), "trees": len(trees)}
-    scores["species_counts"] = dict(Counter(tree.species for tree in trees).most_common())
-    if accounts:
-        known = {species for run in runs.values() for species in run.record["model"]["species"]}
-        seen = {m.field.species for each in accounts.values() for m in each.living if m.field.known}
-        scores |= score_accounts(list(accounts.values()), over_plots=len(accounts) > 1)
-        scores |= {
-            "intervals_over": "plots" if len(accounts) > 1 else "trees",
-            "unknown_to_model": sorted(seen - known),
-        }
+    scores = {"simulated": simulated, **_pooled_scores(runs, accounts)}
     plots = [
         _plot_row(
             name,
@@ -102,9 +93,8 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
             p["found_and_named"] or 0,
         ),
     )
-    warnings += decline_warnings(
-        [tree.naming for tree in trees if tree.naming]
-    ) + left_out_warnings(scores)
+    warnings += decline_warnings([tree.naming for tree in trees if tree.naming])
+    warnings += left_out_warnings(scores)
     warnings += dict.fromkeys(
         note for run in runs.values() if run.truth for note in run.truth.notes
     )
@@ -135,6 +125,21 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
     ]
     failed = [f"Plot {name} failed. {failure}" for name, failure in failures.items() if failure]
     return Result("\n".join(lines), files, [scores], warnings, failed=failed, simulated=simulated)
+
+
+def _pooled_scores(runs: dict[str, Run], accounts: dict[str, Account]) -> dict[str, Any]:
+    counts = Counter(tree.species for run in runs.values() for tree in run.standing)
+    scores: dict[str, Any] = {"plots": len(runs), "trees": counts.total()}
+    scores["species_counts"] = dict(counts.most_common())
+    if accounts:
+        known = {species for run in runs.values() for species in run.record["model"]["species"]}
+        seen = {m.field.species for each in accounts.values() for m in each.living if m.field.known}
+        scores |= score_accounts(list(accounts.values()), over_plots=len(accounts) > 1)
+        scores |= {
+            "intervals_over": "plots" if len(accounts) > 1 else "trees",
+            "unknown_to_model": sorted(seen - known),
+        }
+    return scores
 
 
 def _merged_layers(

@@ -126,22 +126,21 @@ def _changed(
     }
 
 
+def _least(key: str, like: float) -> float:
+    if key in _MAY_BE_ZERO:
+        return 0
+    if key.endswith("_size"):
+        return 2
+    return 1 if type(like) is int else 1e-9
+
+
 def _parsed(key: str, text: str, like: Option, choices: tuple[str, ...]) -> Option:
     if isinstance(like, bool | str):
         allowed = ("true", "false") if isinstance(like, bool) else choices
         if text.lower() not in allowed:
             raise InputError(f"{key} cannot be '{text}'. Use {', '.join(allowed)}.")
         return text.lower() == "true" if isinstance(like, bool) else text.lower()
-    least = (
-        0
-        if key in _MAY_BE_ZERO
-        else 2
-        if key.endswith("_size")
-        else 1
-        if type(like) is int
-        else 1e-9
-    )
-    low, high = _LIMITS.get(key, (least, 100_000))
+    low, high = _LIMITS.get(key, (_least(key, like), 100_000))
     try:
         number = type(like)(text)
     except ValueError:

@@ -261,7 +261,7 @@ def test_features_that_learnt_a_tree_by_heart_do_not_score_it():
 
 def test_adapting_to_the_bases_own_trees_says_how_they_were_scored(trees, tmp_path):
     base = tmp_path / "base.safetensors"
-    engine.train(trees, arch="mlp-lite", epochs=1, set=["points=64"], out=base)
+    engine.train(trees, arch="mlp-lite", epochs=1, set=["points=128"], out=base)
     result = engine.train(trees, from_=base, out=tmp_path / "again.safetensors")
     count = result.records[0]["validation"]["trees"]
     assert f"had learnt from {count} of these trees" in result.warnings[-1]
