@@ -13,6 +13,17 @@ _FAR = np.float32(3e38)
 _ROWS_PER_TASK = 64
 
 
+@njit(inline="always")
+def _kth_smallest(values: Floats, count: int, k: int) -> np.float32:
+    bound = -_FAR
+    for at in range(count):
+        value, below = values[at], np.int32(0)
+        for other in range(count):
+            below = np.int32(below + (values[other] < value))
+        bound = max(bound, value if below < k else -_FAR)
+    return bound
+
+
 @njit(cache=True, fastmath=_VECTOR_MATH)
 def _select(row: Floats, lows: Floats, kept: Floats, kept_at: Ints, out: Ints) -> None:
     """Write the places of the row's smallest values to `out`, smallest first.
@@ -26,12 +37,12 @@ def _select(row: Floats, lows: Floats, kept: Floats, kept_at: Ints, out: Ints) -
         part = row[start : start + width]
         for column in range(len(part)):
             lows[column] = min(lows[column], part[column])
-    bound = -_FAR
-    for column in range(width):
-        low, below = lows[column], np.int32(0)
-        for other in range(width):
-            below = np.int32(below + (lows[other] < low))
-        bound = max(bound, low if below < k else -_FAR)
+    if k <= 8:  # 16 minima bound so few almost as tightly, and are far quicker to rank
+        for at in range(16):
+            kept[at] = min(min(lows[at], lows[at + 16]), min(lows[at + 32], lows[at + 48]))
+        bound = _kth_smallest(kept, 16, k)
+    else:
+        bound = _kth_smallest(lows, width, k)
 
     columns = 0
     for column in range(width):
