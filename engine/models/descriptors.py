@@ -103,7 +103,8 @@ def _canopy(points: Floats) -> Floats:
     """How deep the pulses get under the crown's surface, what that is like, and what echoes."""
     points = points[:_CANOPY_POINTS]
     z, reach = points[:, 2], np.hypot(points[:, 0], points[:, 1])
-    under = (z[_neighbours(points[:, :2], 8)].max(axis=1) - z).clip(min=0)
+    _, nearest = _neighbours(points[:, :2], 8)
+    under = (z[nearest].max(axis=1) - z).clip(min=0)
     penetration = np.log(np.append(np.quantile(under, _LEVELS[1:]), under.mean()) + 0.1)
     surface = under <= np.quantile(under, 0.3)
     return np.concatenate(
@@ -123,7 +124,7 @@ def _echoes(points: Floats, *places: Floats) -> Floats:
     """The form of the intensities' distribution, and how they go with place and neighbours."""
     values = points[:, 3]
     standard = (values - values.mean()) / (values.std() + 1e-9)
-    nearest = _neighbours(points[:, :3], 6)
+    _, nearest = _neighbours(points[:, :3], 6)
     around = (standard[nearest].sum(axis=1) - standard) / 5
     correlations = [
         np.mean(standard * (each - each.mean())) / (each.std() + 1e-9) for each in (*places, around)
@@ -133,8 +134,9 @@ def _echoes(points: Floats, *places: Floats) -> Floats:
     return np.array([*form, *correlations, values.std(), strongest])
 
 
-def _neighbours(places: Floats, k: int) -> Ints:
-    return KDTree(places).query(places, np.arange(1, min(k, len(places)) + 1))[1]
+def _neighbours(places: Floats, k: int, first: int | None = None) -> tuple[Floats, Ints]:
+    """Distances and indices of up to k neighbours, of all places or of the `first` few."""
+    return KDTree(places).query(places[:first], np.arange(1, min(k, len(places)) + 1))
 
 
 def _intensity(points: Floats) -> Floats:
@@ -155,7 +157,7 @@ def _texture(points: Floats) -> Floats:
     """How flat, stringy and tilted the foliage is, and whether its sprays rise or droop."""
     xyz = points[:, :3]
     centres = xyz[:_TEXTURE_POINTS]
-    distances, nearest = KDTree(xyz).query(centres, np.arange(1, min(16, len(xyz)) + 1))
+    distances, nearest = _neighbours(xyz, 16, _TEXTURE_POINTS)
     around = xyz[nearest] - xyz[nearest].mean(axis=1, keepdims=True)
     spreads, axes = np.linalg.eigh(around.transpose(0, 2, 1) @ around)
     spreads = spreads / (spreads.sum(axis=1, keepdims=True) + 1e-12)

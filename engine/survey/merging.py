@@ -75,7 +75,10 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
         write_layers(staging / FILES["layers"], layers, crs, colours, simulated)
         write_csv(staging / FILES["table"], list(layers[0].columns), layers[0].rows)
     trees = [tree for run in runs.values() for tree in run.standing]
-    scores = {"simulated": simulated, **_pooled_scores(runs, accounts)}
+    scores: dict[str, Any] = {"simulated": simulated, "plots": len(runs), "trees": len(trees)}
+    scores["species_counts"] = dict(Counter(tree.species for tree in trees).most_common())
+    if accounts:
+        scores |= _pooled_scores(runs, accounts)
     plots = [
         _plot_row(
             name,
@@ -128,18 +131,12 @@ def merge_survey(publication: Publication, failures: dict[str, str]) -> Result:
 
 
 def _pooled_scores(runs: dict[str, Run], accounts: dict[str, Account]) -> dict[str, Any]:
-    counts = Counter(tree.species for run in runs.values() for tree in run.standing)
-    scores: dict[str, Any] = {"plots": len(runs), "trees": counts.total()}
-    scores["species_counts"] = dict(counts.most_common())
-    if accounts:
-        known = {species for run in runs.values() for species in run.record["model"]["species"]}
-        seen = {m.field.species for each in accounts.values() for m in each.living if m.field.known}
-        scores |= score_accounts(list(accounts.values()), over_plots=len(accounts) > 1)
-        scores |= {
-            "intervals_over": "plots" if len(accounts) > 1 else "trees",
-            "unknown_to_model": sorted(seen - known),
-        }
-    return scores
+    known = {species for run in runs.values() for species in run.record["model"]["species"]}
+    seen = {m.field.species for each in accounts.values() for m in each.living if m.field.known}
+    return score_accounts(list(accounts.values()), over_plots=len(accounts) > 1) | {
+        "intervals_over": "plots" if len(accounts) > 1 else "trees",
+        "unknown_to_model": sorted(seen - known),
+    }
 
 
 def _merged_layers(

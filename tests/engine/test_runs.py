@@ -205,35 +205,40 @@ def swap_again(folder, names):
         publication.commit(keep_others=True, drop=["matches.csv"])
 
 
-@pytest.mark.parametrize("store", [[], ["store/trees.json"]])
-def test_a_swap_that_fails_at_any_file_is_undone(store, run, any_drive, monkeypatch):
-    names = ["added/file.txt", "trees.csv", "trees.gpkg", "run.json", *store]
-    before, move = contents(run), Path.replace
-    for held in (run / name for name in [*names, "matches.csv"]):
+@pytest.fixture
+def hold(monkeypatch):
+    """Keeps one file from being moved or replaced, as another program does on Windows."""
+    move = Path.replace
 
-        def unless_held(source, target, held=held):
+    def hold(held):
+        def unless_held(source, target):
             if held in (source, target):
-                raise PermissionError(13, "Permission denied", str(held))
+                raise PermissionError(13, "Permission denied", str(source), None, str(target))
             return move(source, target)
 
         monkeypatch.setattr(Path, "replace", unless_held)
+
+    return hold
+
+
+@pytest.mark.parametrize("store", [[], ["store/trees.json"]])
+def test_a_swap_that_fails_at_any_file_is_undone(store, run, any_drive, hold):
+    names = ["added/file.txt", "trees.csv", "trees.gpkg", "run.json", *store]
+    before = contents(run)
+    for name in [*names, "matches.csv"]:
+        hold(run / name)
         with pytest.raises(PermissionError):
             swap_again(run, names)
         assert contents(run) == before
 
 
-def test_a_file_that_another_program_holds_is_named(run, monkeypatch):
-    before, move = contents(run), Path.replace
-
-    def unless_held(source, target):
-        if target == run / "trees.csv":
-            raise PermissionError(13, "Permission denied", str(source), None, str(target))
-        return move(source, target)
-
-    monkeypatch.setattr(Path, "replace", unless_held)
+@pytest.mark.parametrize("name", ["points.laz", "trees.csv", "trees.gpkg", "run.json"])
+def test_a_file_that_another_program_holds_is_named(name, run, hold):
+    before = contents(run)
+    hold(run / name)
     with pytest.raises(InputError, match="Close it in other programs") as refusal:
         engine.refresh(run)
-    assert str(run / "trees.csv") in str(refusal.value)
+    assert str(run / name) in str(refusal.value)
     assert contents(run) == before
 
 
