@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,11 +34,11 @@ _SHARED = {
     "batch": "32",
 }
 _TRAININGS = {
-    "stft-kan-lite": {"epochs": "40"},
-    "ms-dgcnn-plus-plus": {"epochs": "12", "precision": "bfloat16"},
-    "fa-ctnet": {"epochs": "4", "precision": "bfloat16", "learning_rate": "0.001"},
+    "stft-kan-lite": {"epochs": "200"},
+    "ms-dgcnn-plus-plus": {"epochs": "60", "precision": "bfloat16"},
+    "fa-ctnet": {"epochs": "30", "precision": "bfloat16", "learning_rate": "0.001"},
 }
-_PRETRAINING_EPOCHS = {"stft-kan-lite": 5}
+_PRETRAINING_EPOCHS = {"stft-kan-lite": 10, "ms-dgcnn-plus-plus": 4, "fa-ctnet": 2}
 _TREES_FOR_THE_CURVE = 8
 
 
@@ -53,12 +54,15 @@ def measure(setting: Setting) -> Iterator[Figure]:
     counts = np.unique(trees.species[trees.species != ""], return_counts=True)[1]
     yield Figure(f"Vercors, {counts.sum()} close pairs", counts.max() / counts.sum(), "commonest")
     device = choose_device(setting.device).torch
+    checkpoints = cache_folder("papers")  # this takes hours, so a stopped run must carry on
     for name, changes in _TRAININGS.items():
         plan = plan_of(name, changes)
-        yield Figure(f"{name} on Vercors", by_cluster(trees, plan, 0, device), "accuracy")
-        if epochs := _PRETRAINING_EPOCHS.get(name):
-            accuracy = by_cluster(trees, plan, epochs, device)
-            yield Figure(f"{name} on Vercors, pretrained", accuracy, "accuracy")
+        for epochs in (0, _PRETRAINING_EPOCHS[name]):
+            what = f"{name} on Vercors{', pretrained' if epochs else ''}"
+            unseen, learnt = by_cluster(trees, plan, epochs, device, checkpoints)
+            yield Figure(what, unseen, "accuracy")
+            yield Figure(what, learnt, "accuracy on the last epoch's training trees")
+    shutil.rmtree(checkpoints)
 
 
 def plan_of(name: str, changes: dict[str, str]) -> Plan:
@@ -75,13 +79,18 @@ def found_trees(survey: Survey) -> FoundTrees:
     )
 
 
-def by_cluster(trees: FoundTrees, plan: Plan, pretraining: int, device: torch.device) -> float:
-    """A fold's clusters take no part in pretraining either. The last epoch is scored."""
+def by_cluster(
+    trees: FoundTrees, plan: Plan, pretraining: int, device: torch.device, checkpoints: Path
+) -> tuple[float, float]:
+    """The last epoch's accuracy on the left-out trees, and on its own.
+
+    A fold's clusters take no part in pretraining either.
+    """
     views = torch.from_numpy(np.stack([plan.recipe.prepare(tree) for tree in trees.samples]))
     names, numbers = np.unique(trees.species, return_inverse=True)
     labels = torch.from_numpy(numbers) - 1  # the empty name sorts first
     classes = len(names) - 1
-    right = []
+    right, learnt = [], []
     for split in GroupKFold(_FOLDS).split(numbers, groups=trees.clusters):
         others, fold = map(torch.from_numpy, split)
         training = others[labels[others] >= 0]
@@ -89,13 +98,15 @@ def by_cluster(trees: FoundTrees, plan: Plan, pretraining: int, device: torch.de
         torch.manual_seed(plan.seed)
         network = registry.build(plan.architecture, classes, plan.recipe.channels, plan.options)
         network.to(device)
-        if pretraining:
-            pretrain(network, views[others], replace(plan.settings, epochs=pretraining))
         lesson = Lesson(views, labels, training, training[:_TREES_FOR_THE_CURVE], classes)
         key = digest(plan.identity(), pretraining, float(views[training].sum()), device.type)
-        checkpoint = cache_folder("checkpoints") / f"{key}.pt"
-        train_network(network, lesson, plan.settings, plan.seed, checkpoint, lambda *_: None)
-        checkpoint.unlink()
+        checkpoint = checkpoints / f"{key}.pt"
+        if pretraining and not checkpoint.exists():
+            pretrain(network, views[others], replace(plan.settings, epochs=pretraining))
+        curve = train_network(
+            network, lesson, plan.settings, plan.seed, checkpoint, lambda *_: None
+        )
+        learnt.append(curve[-1]["accuracy"])
         logits = in_batches(network, views[scored].flatten(0, 1), device)
         right.append(logits.unflatten(0, (len(scored), -1)).mean(1).argmax(1) == labels[scored])
-    return float(torch.cat(right).float().mean())
+    return float(torch.cat(right).float().mean()), float(np.mean(learnt))

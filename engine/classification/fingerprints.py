@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Floats, Ints
+from ..core.arrays import Floats, Ints, lexical_order
 from ..core.cloud import Cloud
 
 _EXACT, _EXACT_KEPT = 32, 8  # points nearest the apex; a model keeps the first few
@@ -30,7 +30,7 @@ def fingerprints_of(
     The exact ones outlast a change of the attributes. The others take a point's place on the earth
     and its intensity, and outlast normalising, raising and reprojecting.
     """
-    near = np.argsort(np.square(from_apex).sum(axis=1), kind="stable")[:_LASTING]
+    near = lexical_order(np.square(from_apex).sum(axis=1))[:_LASTING]
     xyz = cloud.xyz[near] + origin
     exact = _hashed(xyz[:_EXACT] * 100, bits=32)
     cells: Floats = xyz[:, :2] * 100

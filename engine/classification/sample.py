@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.apex import find_apex
-from ..core.arrays import Floats, Ints, grid_cells
+from ..core.arrays import Floats, Ints, grid_cells, lexical_order
 from ..core.cloud import Cloud
 from .fingerprints import ToDegrees, fingerprints_of
 
@@ -59,12 +59,12 @@ class TreeSample:
     @cached_property
     def xyz(self) -> Floats:
         """float32 metres from the apex; sorted, so that the file's order has no say."""
-        return self._from_apex[self.order]
+        return self._from_apex.take(self.order, axis=0)
 
     @cached_property
     def order(self) -> Ints:
         """The cloud's row for each row of `xyz`."""
-        return np.lexsort([self.cloud.attribute("intensity"), *self._from_apex.T[::-1]])
+        return lexical_order(*self._from_apex.T, self.cloud.attribute("intensity"))
 
     @cached_property
     def fingerprints(self) -> Ints:

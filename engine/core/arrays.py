@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -15,6 +17,7 @@ Mask = NDArray[np.bool_]
 # Scanners round to a millimetre or centimetre. Shifting the grid by an odd amount keeps points
 # off cell borders, where the last bit of a float would decide their cell.
 _GRID_SHIFT = 0.000037
+_IN_CACHE = 32_768  # rows whose temporary arrays stay in the processor's cache
 
 
 def as_columns(*columns: Floats) -> Floats:
@@ -27,29 +30,79 @@ def rows_of(points: Floats, chosen: Mask | Ints) -> Floats:
     rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
     if points.flags.f_contiguous:
         return points.T.take(rows, axis=1).T
-    return np.asfortranarray(points[rows])
+    return np.asfortranarray(points.take(rows, axis=0))
+
+
+def slices(count: int, size: int = _IN_CACHE) -> Iterator[slice]:
+    """A chain of array operations is several times quicker slice by slice."""
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def stable_order(keys: Ints) -> Ints:
+    """A stable `argsort`. Sorting keys that carry their places is several times quicker."""
+    bits, lowest = len(keys).bit_length(), int(keys.min(initial=0))
+    if (int(keys.max(initial=0)) - lowest).bit_length() + bits > 63:
+        return np.argsort(keys, kind="stable")
+    order = np.subtract(keys, lowest, dtype=np.int64)
+    order <<= bits
+    order |= np.arange(len(keys))
+    order.sort()
+    order &= 2**bits - 1
+    return order
+
+
+def lexical_order(*columns: NDArray[Any]) -> Ints:
+    """The rows' order by the first column, then by the next, and so on. All are finite."""
+    order = np.arange(len(columns[0]))
+    for column in reversed(columns):
+        if column.dtype == np.float32:  # whose bits order as integers, once negatives are turned
+            bits = (column + np.float32(0)).view(np.int32)
+            column = bits ^ ((bits >> 31) & 0x7FFFFFFF)
+        column = column.take(order)
+        whole = column.dtype.kind in "iu"
+        order = order.take(stable_order(column) if whole else np.argsort(column, kind="stable"))
+    return order
 
 
 def grid_cells(points: Floats, size: float) -> tuple[Ints, int]:
     """Number the occupied cells of a grid from 0. Returns each point's cell, and their count."""
     if len(points) == 0:
         return np.empty(0, np.int64), 0
-    keys, extent = np.zeros(len(points), np.int64), 1
-    for axis in points.T:
-        steps = np.floor((axis + _GRID_SHIFT) / size).astype(np.int64)
-        steps -= steps.min()
-        span = int(steps.max()) + 1
-        if extent * span > 2**62:  # far-flung points; only the occupied steps need a number
-            keys, steps = (np.unique(each, return_inverse=True)[1] for each in (keys, steps))
-            extent, span = int(keys.max()) + 1, int(steps.max()) + 1
-        keys, extent = keys * span + steps, extent * span
-    if extent > 8 * len(points):
-        occupied, cell = np.unique(keys, return_inverse=True)
-        return cell, len(occupied)
+
+    def steps(values: Floats) -> Floats:
+        return np.floor((values + _GRID_SHIFT) / size).astype(np.float64, copy=False)
+
+    lows, highs = steps(np.array([(axis.min(), axis.max()) for axis in points.T])).T
+    spans = highs - lows + 1
+    extent = math.prod(spans.tolist())
+    if extent > 2**53:  # far-flung points, whose keys no float would hold
+        occupied, cell = np.unique(steps(points), axis=0, return_inverse=True)
+        return cell.ravel(), len(occupied)
+    keys = np.empty(len(points), np.int64)
+    for part in slices(len(points)):
+        key = steps(points[part, 0]) - lows[0]
+        for axis in range(1, len(spans)):
+            key *= spans[axis]
+            key += steps(points[part, axis]) - lows[axis]
+        keys[part] = key
+    return _numbered(keys, int(extent))
+
+
+def _numbered(keys: Ints, extent: int) -> tuple[Ints, int]:
+    """Overwrites each key with its rank among the different keys."""
+    if extent > 8 * len(keys):
+        order = stable_order(keys)
+        ranked = keys[order]
+        ranks = np.cumsum(ranked[1:] != ranked[:-1])
+        keys[order[0]], keys[order[1:]] = 0, ranks
+        return keys, int(keys[order[-1]]) + 1
     filled = np.zeros(extent, bool)  # a grid this full is quicker to mark than to sort
     filled[keys] = True
-    numbers = np.cumsum(filled, dtype=np.int32)
-    return numbers[keys].astype(np.int64) - 1, int(numbers[-1])
+    occupied, numbers = np.flatnonzero(filled), np.empty(extent, np.int32)
+    numbers[occupied] = np.arange(len(occupied))
+    for part in slices(len(keys)):
+        keys[part] = numbers.take(keys[part])
+    return keys, len(occupied)
 
 
 def anchor_of(xyz: Floats) -> Floats:
@@ -59,8 +112,8 @@ def anchor_of(xyz: Floats) -> Floats:
 
 def group_means(values: Floats, group: Ints, count: int) -> Floats:
     """The mean row of each group."""
-    sums = np.column_stack([np.bincount(group, column, count) for column in values.T])
-    return sums / np.maximum(np.bincount(group, minlength=count), 1)[:, None]
+    sums = np.array([np.bincount(group, column, count) for column in values.T])
+    return (sums / np.maximum(np.bincount(group, minlength=count), 1)).T
 
 
 def voxelise(points: Floats, size: float) -> tuple[Floats, Ints]:
@@ -69,11 +122,15 @@ def voxelise(points: Floats, size: float) -> tuple[Floats, Ints]:
     return group_means(points, voxel, count), voxel
 
 
+def group_minima(values: Floats, group: Ints, count: int) -> Floats:
+    smallest = np.full(count, np.inf, np.result_type(values, np.float32))
+    np.minimum.at(smallest, group, values)
+    return smallest
+
+
 def group_argmin(values: Floats, group: Ints, count: int) -> Ints:
     """The index of each group's smallest value. No group may be empty."""
-    smallest = np.full(count, np.inf)
-    np.minimum.at(smallest, group, values)
-    winners = np.flatnonzero(values == smallest[group])
+    winners = np.flatnonzero(values == group_minima(values, group, count).take(group))
     index = np.empty(count, np.int64)
     index[group[winners]] = winners
     return index
@@ -81,7 +138,7 @@ def group_argmin(values: Floats, group: Ints, count: int) -> Ints:
 
 def group_members(labels: Ints) -> list[Ints]:
     """The indices that carry each label from 0 up. Negative labels belong to no group."""
-    order = np.argsort(labels, kind="stable")
+    order = stable_order(labels)
     bounds = np.searchsorted(labels[order], np.arange(labels.max(initial=-1) + 2))
     return [order[start:end] for start, end in pairwise(bounds)]
 

@@ -49,6 +49,8 @@ class Cloud:
         return len(self.xyz)
 
     def __getitem__(self, chosen: Mask | Ints) -> Cloud:
+        if chosen.dtype == bool and chosen.all():
+            return self
         return Cloud(
             rows_of(self.xyz, chosen), {name: v[chosen] for name, v in self.attributes.items()}
         )
@@ -58,6 +60,12 @@ class Cloud:
         if name in self.attributes:
             return self.attributes[name]
         return np.zeros(len(self), ATTRIBUTES[name])
+
+    def of_classes(self, classes: Sequence[int]) -> Mask:
+        listed, own = np.zeros(len(self), bool), self.attribute("class")
+        for code in classes:  # for so few, `isin` is ten times slower
+            listed |= own == code
+        return listed
 
     def has(self, name: str) -> bool:
         """Whether the attribute tells any two points apart."""

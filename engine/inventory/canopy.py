@@ -22,11 +22,12 @@ _TRUNCATION = 2.0  # standard deviations, so that the widest kernel stays within
 SURROUNDINGS = 4 * len(_REACHES) + 3
 
 
-def blocks(xy: Floats, margin: float) -> Iterator[tuple[Floats, Floats, Ints]]:
+def blocks(points: Floats, margin: float) -> Iterator[tuple[Floats, Floats, Floats]]:
     """The corners of each square that holds points, and the points within `margin` of it."""
+    xy = points[:, :2]
     low, high = xy.min(axis=0), xy.max(axis=0)
     if (high - low).max() < 2 * _BLOCK:
-        yield low - margin, high + margin, np.arange(len(xy))
+        yield low - margin, high + margin, points
         return
     groups = group_members(grid_cells(np.floor(xy / _BLOCK) + 0.5, 1.0)[0])
     corners = np.floor(xy[[group[0] for group in groups]] / _BLOCK) * _BLOCK
@@ -34,7 +35,7 @@ def blocks(xy: Floats, margin: float) -> Iterator[tuple[Floats, Floats, Ints]]:
         beside = np.flatnonzero(np.abs(corners - corner).max(axis=1) < 1.5 * _BLOCK)
         near = np.concatenate([groups[at] for at in beside])
         within = np.abs(xy[near] - corner - _BLOCK / 2).max(axis=1) < _BLOCK / 2 + margin
-        yield corner, corner + _BLOCK, near[within]
+        yield corner, corner + _BLOCK, rows_of(points, near[within])
 
 
 def highest_per_pixel(pixels: Ints, heights: Floats, shape: tuple[int, int]) -> Floats:
@@ -63,21 +64,23 @@ def surroundings(points: Floats, tops: Floats, wanted: Mask) -> Floats:
     """For each wanted top, `SURROUNDINGS` metrics. Both are x, y and height above the ground."""
     metrics = np.full((len(tops), SURROUNDINGS), np.nan)
     margin = _TRUNCATION * max(_REACHES) + _CELL
-    for low, high, near in blocks(points[:, :2], margin):
+    for low, high, near in blocks(points, margin):
         own = wanted & np.all((tops[:, :2] >= low) & (tops[:, :2] < high), axis=1)
         if own.any():
             about = np.all((tops[:, :2] >= low - margin) & (tops[:, :2] < high + margin), axis=1)
-            metrics[own] = _about(tops[own], rows_of(points, near), tops[about])
+            metrics[own] = _about(tops[own], near, tops[about])
     return metrics[wanted]
 
 
 def _about(places: Floats, points: Floats, tops: Floats) -> Floats:
-    both = np.vstack([points[:, :2], tops[:, :2]])
+    both = np.vstack([points.min(axis=0), points.max(axis=0), tops])[:, :2]
     corner = np.floor(both.min(axis=0) / _CELL) * _CELL
     rows, columns = ((both.max(axis=0) - corner) / _CELL).astype(int) + 1
 
     def pixels_of(xyz: Floats) -> Ints:
-        return ((xyz[:, :2] - corner) / _CELL).astype(np.int64) @ [columns, 1]
+        row, column = ((xyz[:, :2] - corner) / _CELL).astype(np.int64).T
+        pixels: Ints = row * columns + column
+        return pixels
 
     def summed(pixels: Ints, values: Floats | None = None) -> Floats:
         return np.bincount(pixels, values, rows * columns).reshape(rows, columns).astype(float)

@@ -24,8 +24,8 @@ class Canopy:
         self.cell = max(_CELL, float(np.sqrt(xy.max(axis=0).prod() / most_cells)))
         self.shape = tuple((xy.max(axis=0) / self.cell).astype(int) + 4)
         cells = self.cells_of(xy)
-        self._echoed = (self.summed(cells, np.ones(len(cells))) > 0).astype(np.float32)
-        self._surface = np.zeros(self.shape, np.float32)
+        self._echoed, self._surface = np.zeros((2, *self.shape), np.float32)
+        self._echoed.reshape(-1)[cells] = 1
         np.maximum.at(self._surface.reshape(-1), cells, heights.astype(np.float32))
 
         scanned = ndimage.grey_closing(self._echoed, 7)
@@ -84,7 +84,11 @@ def packed(xy: Floats) -> Floats:
     """From 0, and with empty stretches cut short, so that plots far apart fit one raster."""
     columns = []
     for axis in xy.T:
-        held, slot = np.unique(np.floor((axis + OFF_GRID) / _BLOCK), return_inverse=True)
-        kept = np.minimum(np.diff(held, prepend=held[0]), 3).cumsum()
-        columns.append((axis - _BLOCK * (held - kept)[slot]).clip(min=0))
+        block = np.floor((axis + OFF_GRID) / _BLOCK).astype(np.int64)
+        first = block.min()
+        block -= first
+        held = np.flatnonzero(np.bincount(block))
+        cut = np.zeros(held[-1] + 1)
+        cut[held] = first + held - np.minimum(np.diff(held, prepend=0), 3).cumsum()
+        columns.append((axis - (_BLOCK * cut).take(block)).clip(min=0))
     return as_columns(*columns)

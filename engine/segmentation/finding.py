@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import shapely
 
-from ..core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, group_members, rows_of
+from ..core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, group_members
 from ..core.cloud import GROUND_CLASS, NOISE_CLASSES, WATER_CLASS, Cloud
 from .ground import find_terrain
-from .measuring import Mensuration, Tree, let_through, outline_of
+from .measuring import Mensuration, PlacedTree, Tree, let_through, outline_of
 from .method import Found, Method, Vegetation
 from .strays import floating
 from .structures import built, structure_classes
@@ -43,6 +43,7 @@ class Grounded:
 @dataclass(frozen=True)
 class Segmentation:
     trees: list[Tree]
+    placed: list[PlacedTree]  # with those that were not measured
     footprint: shapely.Polygon  # of the scan
     terrain: Terrain
     method: Method  # the one that did the work
@@ -68,42 +69,58 @@ def ground_cloud(
     `own_terrain` is given the points and the ground that they show, and returns a better one.
     """
     cloud = cloud.only("class")
-    classes = cloud.attribute("class")
-    index = np.flatnonzero(~np.isin(classes, NOISE_CLASSES))
-    index = index[~floating(rows_of(cloud.xyz, index))]
     ignored = list(ignore_classes) or structure_classes(cloud)
-    # Ground and water are no plants either, but they are the surface that plants stand on.
-    structures = np.isin(classes, np.setdiff1d(ignored, (GROUND_CLASS, WATER_CLASS)))
-    terrain, heights = _terrain_under(cloud[index], structures[index], corner)
-    if terrain.scanned and (heights < -_BURIED).any():
-        index = index[heights >= -_BURIED]
-        terrain, heights = _terrain_under(cloud[index], structures[index], corner)
-    xyz = rows_of(cloud.xyz, index)
-    if own_terrain:
-        terrain = own_terrain(xyz, terrain)
-        heights = terrain.heights(xyz)
+    index, kept = np.arange(len(cloud)), cloud
 
-    corner = anchor_of(xyz) if corner is None else corner
-    points = Vegetation(xyz - corner, heights, index)
-    footprint = outline_of(xyz[:, :2], cell=1.0, tightness=0.3)
-    points = points[~(np.isin(classes[index], ignored) & (heights > _SURFACE))]
+    def keep(chosen: Mask) -> None:
+        nonlocal index, kept
+        index, kept = index[chosen], kept[chosen]
+
+    keep(~kept.of_classes(NOISE_CLASSES))
+    keep(~floating(kept.xyz))
+    terrain, heights = _terrain_under(kept, ignored, corner)
+    if terrain.scanned and (heights < -_BURIED).any():
+        keep(heights >= -_BURIED)
+        terrain, heights = _terrain_under(kept, ignored, corner)
+    if own_terrain:
+        terrain = own_terrain(kept.xyz, terrain)
+        heights = terrain.heights(kept.xyz)
+
+    corner = anchor_of(kept.xyz) if corner is None else corner
+    points = Vegetation(kept.xyz - corner, heights, index)
+    footprint = outline_of(kept.xyz[:, :2], cell=1.0, tightness=0.3)
+    points = points[~(kept.of_classes(ignored) & (heights > _SURFACE))]
     points = points[~built(points.xyz, points.heights)]
     return Grounded(points, terrain, corner, ignored, len(cloud) - len(index), footprint)
 
 
-def _terrain_under(cloud: Cloud, structures: Mask, shared: Floats | None) -> tuple[Terrain, Floats]:
+def _terrain_under(
+    cloud: Cloud, ignored: list[int], shared: Floats | None
+) -> tuple[Terrain, Floats]:
     """The ground, and each point's height above it."""
     # The ground is found at the cloud's own z, which tells whether it is normalised.
     shift = (anchor_of(cloud.xyz) if shared is None else shared) * [1, 1, 0]
     cloud = replace(cloud, xyz=cloud.xyz - shift)
-    terrain = find_terrain(cloud[~structures] if 0 < structures.sum() < len(cloud) else cloud)
-    return replace(terrain, points=terrain.points + shift), terrain.heights(cloud.xyz)
+    # Ground and water are no plants either, but they are the surface that plants stand on.
+    natural = ~cloud.of_classes([c for c in ignored if c not in (GROUND_CLASS, WATER_CLASS)])
+    terrain, heights = find_terrain(cloud[natural] if natural.any() else cloud)
+    if heights is None or len(heights) < len(cloud):
+        heights = terrain.heights(cloud.xyz)
+    return replace(terrain, points=terrain.points + shift), heights
 
 
 def find_trees(
-    cloud: Cloud, grounded: Grounded, method: Method, min_height: float, ids: Ints | None = None
+    cloud: Cloud,
+    grounded: Grounded,
+    method: Method,
+    min_height: float,
+    ids: Ints | None = None,
+    owns: Callable[[Floats], bool] = lambda xy: True,
 ) -> Segmentation:
-    """`ids` are another tool's, per point of the cloud, for a method that keeps ids."""
+    """`ids` are another tool's, per point of the cloud, for a method that keeps ids.
+
+    Only the trees at places that the caller `owns` are measured and returned.
+    """
     vegetation = grounded.points[grounded.points.heights > method.floor]
     if ids is not None:
         vegetation = replace(vegetation, ids=ids[vegetation.index])
@@ -116,11 +133,12 @@ def find_trees(
     groups = {at: own for at, own in enumerate(group_members(found.labels)) if len(own)}
     members = [vegetation.index[own] for own in groups.values()]
     stems = [found.stems.get(label) for label in groups]
-    trees = mensuration.measure(members, [s and s.moved(corner) for s in stems])
+    placed = mensuration.place(members, [s and s.moved(corner) for s in stems])
     if found.tree_ids is not None:
-        trees = [replace(t, id=int(id)) for t, id in zip(trees, found.tree_ids, strict=True)]
+        placed = [replace(t, id=int(id)) for t, id in zip(placed, found.tree_ids, strict=True)]
     else:
-        trees = numbered([tree for tree in trees if tree.height >= min_height])
+        placed = numbered([tree for tree in placed if tree.height >= min_height])
+    trees = [mensuration.measure(tree) for tree in placed if owns(tree.position)]
     parameters = {
         "method": found.method.name,
         "ground": terrain.source,
@@ -133,11 +151,11 @@ def find_trees(
     }
     kept = grounded.points
     return Segmentation(
-        trees, footprint, terrain, found.method, parameters, kept.index, kept.heights
+        trees, placed, footprint, terrain, found.method, parameters, kept.index, kept.heights
     )
 
 
-def numbered(trees: list[Tree]) -> list[Tree]:
+def numbered(trees: list[PlacedTree]) -> list[PlacedTree]:
     """From 1, north to south, so that the order of the file's points has no say."""
     ordered = sorted(trees, key=lambda tree: (-round(tree.position[1], 4), tree.position[0]))
     return [replace(tree, id=number) for number, tree in enumerate(ordered, start=1)]

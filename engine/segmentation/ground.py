@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, grid_cells, group_argmin, group_members, voxelise
+from ..core.arrays import Floats, grid_cells, group_argmin, group_members, group_minima, rows_of
 from ..core.cloud import GROUND_CLASS, WATER_CLASS, Cloud
 from .clustering import dbscan
-from .terrain import Terrain, local_planes
+from .terrain import Terrain
 
 _FINEST_CELL = 0.5
 _SEED_CELL = 5.0
@@ -16,14 +16,15 @@ _REFINEMENTS = (4.0, 2.0, 2.0, 1.0, 1.0, _FINEST_CELL)
 _STEEPEST = 1.3  # rise over run: 52°
 
 
-def find_terrain(cloud: Cloud) -> Terrain:
+def find_terrain(cloud: Cloud) -> tuple[Terrain, Floats | None]:
+    """With the points' heights above it, where finding it took those."""
     lowest = _lowest_in_cells(cloud.xyz, _FINEST_CELL)
     supported = _supported(lowest)
-    classed = cloud.xyz[np.isin(cloud.attribute("class"), (GROUND_CLASS, WATER_CLASS))]
+    classed = rows_of(cloud.xyz, cloud.of_classes((GROUND_CLASS, WATER_CLASS)))
     if len(classed) >= 10:
         terrain = Terrain(_without_spikes(_lowest_in_cells(classed, _FINEST_CELL), 1.0), "class")
         if _is_sound(terrain, classed, supported):
-            return terrain
+            return terrain, None
 
     seeds = _seeds(supported)
     ground = _refined(seeds, lowest)
@@ -31,30 +32,36 @@ def find_terrain(cloud: Cloud) -> Terrain:
     if len(terraces):  # apart, since beside the ground below they would pass for spikes
         ground = np.unique(np.vstack([ground, _refined(terraces, lowest)]), axis=0)
     terrain = Terrain(ground, "filter")
-    contrast = _contrast(terrain, cloud.xyz)
+    heights = terrain.heights(cloud.xyz)
+    contrast = _contrast(cloud.xyz, heights)
     unbroken = np.mean(terrain.distance(lowest[:, :2]) < 0.75) > 0.8
     if contrast >= (1.3 if unbroken else 3.0):  # thick undergrowth blurs a ground that is there
-        return terrain
+        return terrain, heights
     if -0.1 <= lowest[:, 2].min() <= 3.0 and _reaches_zero_throughout(seeds):
-        return Terrain(seeds * [1, 1, 0], "zero")
-    return Terrain(seeds, "lowest points")
+        return Terrain(seeds * [1, 1, 0], "zero"), None
+    return Terrain(seeds, "lowest points"), None
 
 
 def ground_contrast(xyz: Floats) -> float:
     """How clearly the cloud's underside is a surface: about 1 where it is none."""
     lowest = _lowest_in_cells(xyz, _FINEST_CELL)
-    return _contrast(Terrain(_refined(_seeds(_supported(lowest)), lowest), "filter"), xyz)
+    terrain = Terrain(_refined(_seeds(_supported(lowest)), lowest), "filter")
+    return _contrast(xyz, terrain.heights(xyz))
 
 
 def _lowest_in_cells(points: Floats, size: float) -> Floats:
     # Of equally low points, the same one must win in any order of the file.
-    rank = points[:, 2] + 1e-7 * (points[:, 0] % size) + 1.3e-9 * (points[:, 1] % size)
-    return points[group_argmin(rank, *grid_cells(points[:, :2], size))]
+    cell, count = grid_cells(points[:, :2], size)
+    low = np.flatnonzero(points[:, 2] < group_minima(points[:, 2], cell, count).take(cell) + 1e-5)
+    x, y, z = rows_of(points, low).T
+    return points[low[group_argmin(z + 1e-7 * (x % size) + 1.3e-9 * (y % size), cell[low], count)]]
 
 
 def _supported(lowest: Floats) -> Floats:
     """Those low points that have company at their own level, which a stray echo has not."""
-    distances, nearest = KDTree(lowest).query(lowest, np.arange(2, 10), distance_upper_bound=3.0)
+    distances, nearest = KDTree(lowest, balanced_tree=False).query(
+        lowest, np.arange(2, 10), distance_upper_bound=3.0
+    )
     offsets = np.vstack([lowest, np.full(3, 1e9)])[nearest] - lowest[:, None]
     level = np.abs(offsets[..., 2]) < _STEEPEST * np.hypot(offsets[..., 0], offsets[..., 1])
     supported = (level & np.isfinite(distances)).sum(axis=1) >= 4
@@ -82,7 +89,7 @@ def _terraces(lowest: Floats, ground: Floats, xyz: Floats) -> Floats:
     raised = raised[Terrain(ground, "filter").heights(raised) > _SEED_CELL]
     if len(raised) < 3 or len(lowest) < 15:
         return raised[:0]
-    around = lowest[KDTree(lowest).query(raised, 15)[1]]
+    around = lowest[KDTree(lowest, balanced_tree=False).query(raised, 15)[1]]
     around -= around.mean(axis=1, keepdims=True)
     spreads = np.sqrt(np.linalg.eigvalsh(around.transpose(0, 2, 1) @ around / 15).clip(min=0))
     flat = raised[(spreads[:, 0] < 0.08) & (spreads[:, 1] > 0.25)]
@@ -103,16 +110,14 @@ def _without_spikes(ground: Floats, tolerance: float) -> Floats:
     for _ in range(8):
         if len(ground) < 6:
             break
-        index = KDTree(ground[:, :2])
-        residuals = (
-            ground[:, 2] - local_planes(index, ground, ground[:, :2], skip_nearest=True)[:, 0]
-        )
+        terrain = Terrain(ground, "filter")
+        residuals = ground[:, 2] - terrain.planes(ground[:, :2], skip_nearest=True)[0]
         # Vegetation is far commoner than an echo from below, so a pit must be deeper to go.
         excess = np.where(residuals > 0, residuals, -residuals / 2.5)
         high = np.flatnonzero(excess > tolerance)
         if len(high) == 0:
             break
-        worst = excess[high] >= excess[index.query(ground[high, :2], 6)[1]].max(axis=1)
+        worst = excess[high] >= excess[terrain.index.query(ground[high, :2], 6)[1]].max(axis=1)
         ground = np.delete(ground, high[worst], axis=0)
     return ground
 
@@ -120,9 +125,9 @@ def _without_spikes(ground: Floats, tolerance: float) -> Floats:
 def _refined(ground: Floats, lowest: Floats) -> Floats:
     """In ever smaller cells, take the lowest point wherever it lies near the surface so far."""
     for size in _REFINEMENTS:
-        terrain = Terrain(ground, "filter")
-        heights = terrain.heights(lowest)
-        tolerance = 0.12 + 0.12 * size + 0.15 * terrain.distance(lowest[:, :2]).clip(max=8)
+        elevations, _, _, distances = Terrain(ground, "filter").planes(lowest[:, :2])
+        heights = lowest[:, 2] - elevations
+        tolerance = 0.12 + 0.12 * size + 0.15 * distances.clip(max=8)
         near = np.flatnonzero((heights < tolerance) & (heights > -1.0 - 3 * tolerance))
         if len(near) == 0:
             break
@@ -131,11 +136,10 @@ def _refined(ground: Floats, lowest: Floats) -> Floats:
     return ground
 
 
-def _contrast(terrain: Terrain, xyz: Floats) -> float:
+def _contrast(xyz: Floats, heights: Floats) -> float:
     """How much fuller the surface is than the layer over it. Stem bases and crowns give about 1."""
-    heights = terrain.heights(xyz)
     on, over = (
-        len(voxelise(xyz[(heights > low) & (heights < low + 0.5), :2], 0.25)[0])
+        grid_cells(rows_of(xyz[:, :2], (heights > low) & (heights < low + 0.5)), 0.25)[1]
         for low in (-0.25, 0.5)
     )
     # A few chance points under a canopy are not a surface.

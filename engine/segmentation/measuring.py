@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from ..core.apex import highest
-from ..core.arrays import Floats, Ints, Mask, grid_cells, group_argmin, group_means
+from ..core.arrays import Floats, Ints, Mask, grid_cells, group_argmin, group_means, rows_of
 from .stem import Stem
 from .terrain import Terrain
 
@@ -21,19 +21,28 @@ _LEAST_LET_THROUGH = 0.05  # of the echoes in a crown's columns, for its base to
 
 
 @dataclass(frozen=True)
-class Tree:
+class PlacedTree:
     """Lengths are metres, and places are in the cloud's local frame."""
 
     id: int
     members: Ints  # of the cloud's points
     position: Floats  # x and y of the stem, else of the top
     top: Floats  # x, y, z
-    height: float
+    floor: float  # the z of the ground under it
+    floor_trusted: bool
+    stem: Stem | None
+
+    @property
+    def height(self) -> float:
+        return float(self.top[2] - self.floor)
+
+
+@dataclass(frozen=True)
+class Tree(PlacedTree):
     dbh_cm: float | None
     outline: shapely.Polygon
     crown_base: float | None
     flags: tuple[str, ...]
-    stem: Stem | None = None
 
 
 @dataclass(frozen=True)
@@ -46,20 +55,20 @@ class Mensuration:
     density: float  # of the scan, in points per m²
     let_through: Floats | None = None  # for each point; see `let_through`
 
-    def measure(self, members: list[Ints], stems: list[Stem | None]) -> list[Tree]:
+    def place(self, members: list[Ints], stems: list[Stem | None]) -> list[PlacedTree]:
         """Trees numbered from 1 in the order given."""
         if not members:
             return []
         shapely.prepare(self.footprint)
         # A tree grown from its stem holds no neighbour's branch, so its highest point is its own.
         tops = [
-            self.xyz[own[(highest if stem else _top_from_above)(self.xyz[own])]]
+            self.xyz[own[(highest if stem else _top_from_above)(rows_of(self.xyz, own))]]
             for own, stem in zip(members, stems, strict=True)
         ]
         places = [top if s is None else s.centre for top, s in zip(tops, stems, strict=True)]
         floors, trusted = self._ground_under(np.array(places)[:, :2], members, stems)
         return [
-            self._tree(at + 1, own, stems[at], tops[at], floors[at], trusted[at])
+            PlacedTree(at + 1, own, places[at][:2], tops[at], floors[at], trusted[at], stems[at])
             for at, own in enumerate(members)
         ]
 
@@ -76,35 +85,28 @@ class Mensuration:
             trusted[at] = False
         return floors, trusted
 
-    def _tree(
-        self, id: int, own: Ints, stem: Stem | None, top: Floats, floor: float, trusted: bool
-    ) -> Tree:
-        points, height = self.xyz[own], float(top[2] - floor)
-        base = min(max(crown_base(points), floor), top[2])
+    def measure(self, tree: PlacedTree) -> Tree:
+        own, stem, points = tree.members, tree.stem, rows_of(self.xyz, tree.members)
+        base = min(max(crown_base(points), tree.floor), tree.top[2])
         if stem:
-            outline = outline_of(points[points[:, 2] >= base, :2])
+            outline = outline_of(rows_of(points[:, :2], points[:, 2] >= base))
         else:  # the outermost echoes lie half their spacing inside the crown
             outline = outline_of(points[:, :2], margin=min(0.5 / np.sqrt(self.density), 0.5))
         dbh = 2 * stem.radius if stem and stem.fit else None
         flags = {
             "edge": not self.footprint.contains(outline),
             "few_points": len(own) < FEWEST_POINTS,
-            "height_uncertain": not trusted,
+            "height_uncertain": not tree.floor_trusted,
             "dbh_from_taper": stem and stem.fit and stem.fit.from_taper,
-            "dbh_doubtful": dbh and not _can_belong(dbh, height),
+            "dbh_doubtful": dbh and not _can_belong(dbh, tree.height),
         }
         shows_base = len(own) >= FEWEST_POINTS and (stem or self._is_seen_past(own, base))
         return Tree(
-            id=id,
-            members=own,
-            position=(stem.centre if stem else top)[:2],
-            top=top,
-            height=height,
+            **vars(tree),
             dbh_cm=dbh and 100 * dbh,
             outline=outline,
-            crown_base=float(base - floor) if shows_base else None,
+            crown_base=float(base - tree.floor) if shows_base else None,
             flags=tuple(flag for flag, raised in flags.items() if raised),
-            stem=stem,
         )
 
     def _is_seen_past(self, own: Ints, base: float) -> bool:
@@ -140,7 +142,7 @@ def crown_base(points: Floats, thickness: float = 0.5) -> float:
     lowest = points[:, 2].min()
     layer = ((points[:, 2] - lowest) / thickness).astype(np.int64)
     counts = np.bincount(layer)
-    offsets = points[:, :2] - group_means(points[:, :2], layer, len(counts))[layer]
+    offsets = points[:, :2] - rows_of(group_means(points[:, :2], layer, len(counts)), layer)
     widths = np.sqrt(np.bincount(layer, np.square(offsets).sum(axis=1)) / counts.clip(min=1))
     if widths.max() == 0:
         return float(lowest)
@@ -158,7 +160,7 @@ def outline_of(
     xy: Floats, cell: float = 0.2, tightness: float = 0.5, margin: float = 0.0
 ) -> shapely.Polygon:
     """A polygon around the points, that follows their wider bays. Never empty."""
-    reach = np.linalg.norm(xy - xy.mean(axis=0), axis=1)
+    reach = np.sqrt(sum(np.square(axis - axis.mean()) for axis in xy.T))
     outermost = xy[group_argmin(-reach, *grid_cells(xy - xy.min(axis=0), cell))]
     corners = shapely.linestrings(np.vstack([outermost, outermost[:1]]))  # quicker than points
     hull = shapely.concave_hull(corners, ratio=tightness)

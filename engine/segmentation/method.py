@@ -20,6 +20,8 @@ class Vegetation:
     ids: Ints | None = None  # another tool's trees, from 1, for a method that keeps ids
 
     def __getitem__(self, chosen: Mask) -> Vegetation:
+        if chosen.all():
+            return self
         ids = None if self.ids is None else self.ids[chosen]
         return Vegetation(rows_of(self.xyz, chosen), self.heights[chosen], self.index[chosen], ids)
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit, prange
 
-from ..core.arrays import Floats, Ints, grid_cells, group_means
+from ..core.arrays import Floats, Ints, grid_cells, group_means, stable_order
 
-_CELL = 1.0
+_CELL = np.array([1.5, 0.25])  # metres, where that makes no more cells than there are points
 _STEPS = 40
 _SAME_PLACE = np.array([0.15, 0.15, 0.375])
 
@@ -24,17 +24,11 @@ def climb(
     """
     corner = np.floor(points.min(axis=0)) * [1, 1, 0]
     points = points - corner
-    cells = (points[:, :2] / _CELL).astype(np.int64)
-    rows = int(cells[:, 1].max()) + 1
-    keys = cells[:, 0] * rows + cells[:, 1]
-    order = np.argsort(keys, kind="stable")
-    field = np.ascontiguousarray(np.column_stack([points, weights])[order].T)
-    keys = keys[order]
-
+    field = _field_of(points, weights)
     walkers = np.column_stack([points, carried])
     walker: Ints = np.arange(len(points))
     for _ in range(_STEPS):
-        _shift(walkers, window(walkers), field, keys, rows)
+        _shift(walkers, window(walkers), *field)
         # Walkers that meet go on together, so later steps cost little.
         place, count = grid_cells((walkers[:, :3] + corner) / _SAME_PLACE, 1.0)
         walkers, walker = group_means(walkers, place, count), place[walker]
@@ -42,22 +36,35 @@ def climb(
     return walkers, walker
 
 
+def _field_of(points: Floats, weights: Floats) -> tuple[Floats, Ints, Floats]:
+    """Rows of x, y, z and weight, sorted into cells; where each cell starts; and the cells' size."""
+    xy = points[:, :2]
+    size = _CELL * max(1, np.sqrt((xy.max(axis=0) / _CELL + 1).prod() / len(xy)))
+    strip, row = (xy / size).astype(np.int64).T
+    shape = strip.max() + 1, row.max() + 2  # an empty cell marks the end of each strip
+    cell = strip * shape[1] + row
+    counts = np.bincount(cell, minlength=shape[0] * shape[1]).reshape(shape)
+    field = np.vstack([points.T, weights]).take(stable_order(cell), axis=1)
+    return field, counts.cumsum().reshape(shape) - counts, size
+
+
 @njit(cache=True, parallel=True, fastmath=True)
-def _shift(walkers: Floats, windows: Floats, field: Floats, keys: Ints, rows: int) -> None:
-    """One step, in place. `field` has rows of x, y, z and weight, sorted by the cells in `keys`."""
+def _shift(walkers: Floats, windows: Floats, field: Floats, starts: Ints, size: Floats) -> None:
+    """One step, in place."""
+    xs, ys, zs, masses = field[0], field[1], field[2], field[3]
+    (strips, rows), width, length = starts.shape, size[0], size[1]
     for at in prange(len(walkers)):
         x, y, z = walkers[at, 0], walkers[at, 1], walkers[at, 2]
         radius, up, down = windows[at, 0], windows[at, 1], windows[at, 2]
-        south = max(0, int((y - radius) / _CELL))
-        north = min(rows - 1, int((y + radius) / _CELL))
         narrowness = 1 / radius**2
         sum_x = sum_y = sum_z = total = 0.0
-        for column in range(max(0, int((x - radius) / _CELL)), int((x + radius) / _CELL) + 1):
-            first = np.searchsorted(keys, column * rows + south)
-            last = np.searchsorted(keys, column * rows + north + 1)
-            xs, ys, zs = field[0][first:last], field[1][first:last], field[2][first:last]
-            masses = field[3][first:last]
-            for other in range(len(xs)):
+        west, east = int((x - radius) / width), int((x + radius) / width)
+        for strip in range(max(0, west), min(east + 1, strips)):
+            aside = max(0.0, strip * width - x, x - (strip + 1) * width)
+            chord = np.sqrt(max(0.0, radius**2 - aside**2))
+            first = starts[strip, min(max(0, int((y - chord) / length)), rows - 1)]
+            last = starts[strip, min(int((y + chord) / length) + 1, rows - 1)]
+            for other in range(np.uint64(first), np.uint64(last)):  # unsigned, it vectorises
                 px, py, pz = xs[other], ys[other], zs[other]
                 inward = max(0.0, 1 - ((px - x) ** 2 + (py - y) ** 2) * narrowness)
                 between = max(0.0, (pz - z + down) * (z + up - pz))

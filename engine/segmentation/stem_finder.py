@@ -8,10 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, Ints, Mask, group_means, group_members, renumbered, voxelise
+from ..core.arrays import (
+    Floats,
+    Ints,
+    Mask,
+    group_means,
+    group_members,
+    renumbered,
+    rows_of,
+    voxelise,
+)
 from .clustering import dbscan
 from .cylinders import Cylinder, search_cylinder
 from .method import Vegetation
+from .spreads import Spreads
 from .stem import BREAST_HEIGHT, Stem, stem_points
 from .tracing import STEP, Bark, stem_through
 
@@ -36,7 +46,7 @@ class StemFinder:
 
     def find(self, vegetation: Vegetation) -> list[Stem]:
         low = (vegetation.heights > self.band[0]) & (vegetation.heights < self.band[1])
-        voxels, voxel = voxelise(vegetation.xyz[low], self.voxel)
+        voxels, voxel = voxelise(rows_of(vegetation.xyz, low), self.voxel)
         if len(voxels) < 50:
             return []
         heights = group_means(vegetation.heights[low, None], voxel, len(voxels))[:, 0]
@@ -53,7 +63,7 @@ class StemFinder:
         runs = [run for run in runs if np.ptp(run[0][:, 3]) > 2 * self.slice]
         if not runs:
             return []
-        above = voxelise(vegetation.xyz[vegetation.heights >= self.band[1]], self.voxel)[0]
+        above = voxelise(rows_of(vegetation.xyz, vegetation.heights >= self.band[1]), self.voxel)[0]
         bark = Bark(np.vstack([voxels, above]))
         stems: list[Stem] = []
         for own, members in sorted(runs, key=lambda run: -len(run[1])):
@@ -65,15 +75,14 @@ class StemFinder:
         index, scores, spacings = KDTree(voxels, balanced_tree=False), [], []
         for part in np.array_split(voxels, len(voxels) // _POINTS_AT_ONCE + 1):
             distances, nearest = index.query(part, 20, workers=-1)
-            around = voxels[nearest]
-            around -= around.mean(axis=1, keepdims=True)
-            spreads, axes = np.linalg.eigh(around.transpose(0, 2, 1) @ around)
+            spreads = Spreads.of(voxels, nearest)
+            least, middle, most = spreads.variances
             # How far the neighbourhood extends vertically, against the most in any direction.
-            reach = 1 / np.sum(axes[:, 2] ** 2 / (spreads + 0.02 * spreads[:, 2:] + 1e-12), axis=1)
-            line = np.abs(axes[:, 2, 2]) * (spreads[:, 1] < 0.5 * spreads[:, 2])
-            sheet = np.sqrt(reach / (spreads[:, 1] + 1e-12)) * (spreads[:, 0] < 0.3 * spreads[:, 1])
+            reach = spreads.upright_variance(0.02 * most + 1e-12)
+            line = spreads.steepness(2) * (middle < 0.5 * most)
+            sheet = np.sqrt(reach / (middle + 1e-12)) * (least < 0.3 * middle)
             # Clean bark counts even where it leans far.
-            leaning = (spreads[:, 0] < 0.1 * spreads[:, 1]) & (np.abs(axes[:, 2, 0]) < 0.72)
+            leaning = (least < 0.1 * middle) & (spreads.steepness(0) < 0.72)
             scores.append(np.maximum.reduce([line - 0.15, sheet, leaning]))
             spacings.append(distances[:, 2])
         upright = np.concatenate(scores) > self.uprightness

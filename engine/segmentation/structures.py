@@ -19,6 +19,7 @@ from ..core.arrays import (
 )
 from ..core.cloud import GROUND_CLASS, STRUCTURE_CLASSES, Cloud
 from .clustering import dbscan
+from .spreads import Spreads
 
 _MIXING_VOXEL = 2.0
 _VOXEL = 0.5
@@ -39,7 +40,7 @@ def structure_classes(cloud: Cloud) -> list[int]:
     if not common:
         return list(STRUCTURE_CLASSES)
     voxel, count = grid_cells(cloud.xyz, _MIXING_VOXEL)
-    plants = np.bincount(voxel, ~np.isin(classes, (GROUND_CLASS, *STRUCTURE_CLASSES)), count)
+    plants = np.bincount(voxel, ~cloud.of_classes((GROUND_CLASS, *STRUCTURE_CLASSES)), count)
     leafy = plants > 0.2 * np.bincount(voxel)
     misused = [code for code in common if leafy[voxel[classes == code]].mean() > 0.6]
     return [code for code in STRUCTURE_CLASSES if code not in misused]
@@ -69,11 +70,11 @@ def built(xyz: Floats, heights: Floats) -> Mask:
     voxels, voxel = voxelise(rows_of(xyz, raised), _VOXEL)
     if len(voxels) < _WALL.neighbours:
         return found
-    index = KDTree(voxels)
+    index = KDTree(voxels, balanced_tree=False)
     middles, cell = voxelise(voxels, _PROBE_SPACING)
     off_middle = np.linalg.norm(voxels - middles[cell] - [1e-3, 2e-4, 3e-5], axis=1)
     probes = voxels[group_argmin(off_middle, cell, len(middles))]
-    distances, nearest = index.query(probes, _WALL.neighbours)
+    distances, nearest = index.query(probes, _WALL.neighbours, distance_upper_bound=_REACH)
     wires, roofs, walls = (
         _voxels_on(shape, index, distances[:, : shape.neighbours], nearest[:, : shape.neighbours])
         for shape in (_WIRE, _ROOF, _WALL)
@@ -88,16 +89,15 @@ def built(xyz: Floats, heights: Floats) -> Mask:
 def _voxels_on(shape: _Shape, index: KDTree, distances: Floats, nearest: Ints) -> Mask:
     voxels, on = index.data, np.zeros(index.n, bool)
     nearest = nearest[distances[:, -1] < _REACH]
-    centres = voxels[nearest].mean(axis=1)
-    around = voxels[nearest] - centres[:, None]
-    moments = around.transpose(0, 2, 1) @ around / shape.neighbours
-    spreads, axes = np.linalg.eigh(moments)
-    across = 3 - shape.dimensions
+    spreads, across = Spreads.of(voxels, nearest), 3 - shape.dimensions
+    thin, wide = spreads.variances[across - 1 : across + 1]
+    shaped = np.flatnonzero((thin < shape.thickest**2) & (wide > 0.3**2))
+    axes = np.linalg.eigh(spreads.covariances.T[shaped])[1]
     direction = axes[:, :, 2 if shape.dimensions == 1 else 0]
-    fits = (spreads[:, across - 1] < shape.thickest**2) & (spreads[:, across] > 0.3**2)
     tilts = np.abs(direction[:, 2])
-    fits &= (tilts >= shape.tilts[0]) & (tilts <= shape.tilts[1] + 1e-9)
-    centres, axes, direction, nearest = centres[fits], axes[fits], direction[fits], nearest[fits]
+    fits = (tilts >= shape.tilts[0]) & (tilts <= shape.tilts[1] + 1e-9)
+    centres, nearest = spreads.centres.T[shaped[fits]], nearest[shaped[fits]]
+    axes, direction = axes[fits], direction[fits]
 
     # Probes of one structure are near, and agree in direction whichever way it points.
     bearings = (direction[:, :, None] * direction[:, None]).reshape(-1, 9)

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, Mask, voxelise
+from ..core.arrays import Floats, Mask, slices, voxelise
 
 _NEIGHBOURS = 10
 _PATCH = 0.5  # metres; the points of one patch share a plane
-_PATCHES_AT_ONCE = 100_000
+_PATCHES_AT_ONCE = 4096
 _TRUSTED_REACH = 6.0  # metres from the nearest ground point
 _RING_RADIUS = 5.0
 _BEARINGS = np.linspace(0, 2 * np.pi, 12, endpoint=False)
@@ -34,20 +34,38 @@ class Terrain:
         return self.source in ("class", "filter", "dtm")
 
     @cached_property
-    def _index(self) -> KDTree:
-        return KDTree(self.points[:, :2])
+    def index(self) -> KDTree:
+        return KDTree(self.points[:, :2], balanced_tree=False)
 
     def elevation(self, xy: Floats) -> Floats:
         patches, patch = voxelise(xy, _PATCH)
-        level, east, north = local_planes(self._index, self.points, patches).T
+        level, east, north, _ = self.planes(patches)
         level = level - east * patches[:, 0] - north * patches[:, 1]  # at the origin
-        return level[patch] + east[patch] * xy[:, 0] + north[patch] * xy[:, 1]
+        elevations = np.empty(len(xy))
+        for part in slices(len(xy)):
+            own, (x, y) = patch[part], xy[part].T
+            elevations[part] = level.take(own) + east.take(own) * x + north.take(own) * y
+        return elevations
+
+    def planes(self, xy: Floats, skip_nearest: bool = False) -> Floats:
+        """Rows of the elevation, the two slopes, and the distance to the nearest ground point.
+
+        `skip_nearest` leaves a ground point out of its own plane.
+        """
+        planes, axes = np.empty((4, len(xy))), np.ascontiguousarray(self.points.T)
+        ranks = np.arange(1 + skip_nearest, min(_NEIGHBOURS + skip_nearest, len(self.points)) + 1)
+        for part in slices(len(xy), _PATCHES_AT_ONCE):
+            distances, nearest = self.index.query(xy[part], ranks)
+            around = axes.take(nearest.T, axis=1)
+            planes[:3, part] = _plane_through(around, distances.T.copy(), xy[part])
+            planes[3, part] = distances[:, 0]
+        return planes
 
     def heights(self, xyz: Floats) -> Floats:
         return xyz[:, 2] - self.elevation(xyz[:, :2])
 
     def distance(self, xy: Floats) -> Floats:
-        return self._index.query(xy)[0]
+        return self.index.query(xy)[0]
 
     def trusted(self, xy: Floats) -> Mask:
         return (self.distance(xy) < _TRUSTED_REACH) & self.scanned
@@ -62,22 +80,15 @@ class Terrain:
         return elevations, sheer | (np.abs(misfits).max(axis=1) > _GREATEST_MISFIT)
 
 
-def local_planes(index: KDTree, ground: Floats, xy: Floats, skip_nearest: bool = False) -> Floats:
-    """Elevation and the two slopes at each place. `skip_nearest` leaves a ground point out."""
-    planes = np.empty((len(xy), 3))
-    ranks = np.arange(1 + skip_nearest, min(_NEIGHBOURS + skip_nearest, len(ground)) + 1)
-    for start in range(0, len(xy), _PATCHES_AT_ONCE):
-        places = xy[start : start + _PATCHES_AT_ONCE]
-        distances, nearest = index.query(places, ranks)
-        weights = 1 / (1 + (distances / (distances.mean(axis=1, keepdims=True) + 1e-9)) ** 2) ** 2
-        weights /= weights.sum(axis=1, keepdims=True)
-        around = ground[nearest]
-        centres = (weights[:, None] @ around)[:, 0]
-        around -= centres[:, None]
-        moments = (around[..., :2] * weights[..., None]).transpose(0, 2, 1) @ around
-        # The ridge levels a plane that its points cannot fix, the more the farther it is carried.
-        ridge = 1e-4 + 1e-3 * distances[:, 0, None, None] ** 2
-        slopes = np.linalg.solve(moments[..., :2] + ridge * np.eye(2), moments[..., 2:])[..., 0]
-        elevations = centres[:, 2] + np.einsum("ni,ni->n", slopes, places - centres[:, :2])
-        planes[start : start + len(places)] = np.column_stack([elevations, slopes])
-    return planes
+def _plane_through(around: Floats, distances: Floats, places: Floats) -> tuple[Floats, ...]:
+    """Each place's elevation and slopes, from its neighbours as (3, neighbours, places)."""
+    weights = 1 / np.square(1 + np.square(distances / (distances.mean(axis=0) + 1e-9)))
+    weights /= weights.sum(axis=0)
+    centres = np.einsum("kn,akn->an", weights, around)
+    around -= centres[:, None]
+    (xx, xy, xz), (_, yy, yz) = np.einsum("akn,bkn->abn", around[:2] * weights, around)
+    # The ridge levels a plane that its points cannot fix, the more the farther it is carried.
+    ridge = 1e-4 + 1e-3 * distances[0] ** 2
+    xx, yy = xx + ridge, yy + ridge
+    slopes = np.array([yy * xz - xy * yz, xx * yz - xy * xz]) / (xx * yy - xy * xy)
+    return centres[2] + (slopes * (places.T - centres[:2])).sum(axis=0), *slopes

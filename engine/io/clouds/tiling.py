@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ...contract.errors import InputError
 from ...contract.records import STEP, PointColumn, point_type
-from ...core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, rows_of
+from ...core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, rows_of, stable_order
 from ...core.cloud import ATTRIBUTES, NOISE_CLASSES, Cloud
 from .attributes import attribute_names
 from .scan import Scan
@@ -96,7 +96,7 @@ class Tiling:
         try:
             for cloud in scan.clouds():
                 if read == 0:
-                    usable = cloud.xyz[~np.isin(cloud.attribute("class"), NOISE_CLASSES)]
+                    usable = cloud[~cloud.of_classes(NOISE_CLASSES)].xyz
                     vet(usable if len(usable) else cloud.xyz)
                     self.floor = float(np.round(np.median(cloud.xyz[:, 2]), -2))
                 records = self._records(cloud, read, scan.path)
@@ -109,10 +109,10 @@ class Tiling:
                 high = np.maximum(high, steps.max(axis=0) * STEP)
                 places = steps[:, :2] // round(CELL / STEP)
                 cell = grid_cells(places, 1.0)[0]
-                order, counts = np.argsort(cell, kind="stable"), np.bincount(cell)
+                order, counts = stable_order(cell), np.bincount(cell)
                 starts = np.cumsum(counts) - counts
                 runs.append(np.column_stack([places[order[starts]], starts + stored, counts]))
-                self._spool.write(records.take(order).tobytes())
+                self._spool.write(records.take(order).data)
                 stored += len(records)
             if not runs:
                 raise InputError(
@@ -148,7 +148,7 @@ class Tiling:
     def _records(self, cloud: Cloud, first: int, path: Path) -> Records:
         xyz = cloud.xyz - [0, 0, self.floor]
         usable, near = (
-            ~np.isin(cloud.attribute("class"), NOISE_CLASSES),
+            ~cloud.of_classes(NOISE_CLASSES),
             (np.abs(xyz) < _REACH).all(axis=1),
         )
         if np.mean(usable & ~near) > 0.01:

@@ -129,14 +129,13 @@ class StoreBuilder:
 
     def _add_tile(self, number: int, ready: _GroundedTile, claimed: Mask, points: BinaryIO) -> None:
         self._advance(number, 0.3, notice("Finding the trees"))
-        tile = ready.tile
         for tree, records in self._segment(*ready):
-            records = records[~claimed[records["index"]]]  # two tiles may differ on a few
+            records = records.compress(~claimed[records["index"]])  # two tiles may differ on a few
             inside = self.boundary is None or self.boundary.covers(shapely.Point(tree.position))
             id = tree.id if self.method.keeps_ids else len(self._trees) + 1
-            if tile.owns(tree.position) and inside and len(records) and id not in self._trees:
+            if inside and len(records) and id not in self._trees:
                 claimed[records["index"]] = True
-                points.write(records.tobytes())
+                points.write(records.data)
                 record = tree_record(tree, self.scan.frame, id, self._stored, len(records))
                 self._trees[id] = (
                     replace(record, source_id=self._ids.sources[id]) if self._ids else record
@@ -162,7 +161,9 @@ class StoreBuilder:
                 tile.records["index"]
             ]
         with self.progress.timing("segmentation"):
-            segmentation = find_trees(cloud, grounded, self.method, self._options.min_height, ids)
+            segmentation = find_trees(
+                cloud, grounded, self.method, self._options.min_height, ids, tile.owns
+            )
         self.method = segmentation.method  # one for all tiles, so that seams agree
         if not self._parameters:
             self._parameters = {**segmentation.parameters, "tiles": len(self.tiling)}

@@ -45,12 +45,10 @@ def reshape(
     mensuration = Mensuration(
         xyz, run.terrain, run.footprint.buffer(-0.2), run.record.segmentation.density
     )
-    measured = mensuration.measure(
-        group_members(labels), [stems.get(at) for at in range(len(kept))]
-    )
+    placed = mensuration.place(group_members(labels), [stems.get(at) for at in range(len(kept))])
 
     trees = []
-    for (id, rows), tree in zip(kept.items(), measured, strict=True):
+    for (id, rows), tree in zip(kept.items(), map(mensuration.measure, placed), strict=True):
         shape = f"{uuid.uuid4().hex[:16]}.npy"
         with replacing(run.edits_file(shape)) as scratch:
             np.save(scratch, rows.astype(np.uint32))

@@ -47,13 +47,13 @@ class SurfaceWriter(ExitStack):
         points = as_columns(rows_of(tile.cloud.xyz[:, :2], found.kept), found.heights)
         core, scanned = np.reshape(tile.core, (2, 2)), found.footprint.buffer(_RIM)
         shapely.prepare(scanned)
-        for low, high, near in blocks(points[:, :2], _MARGIN):
+        for low, high, near in blocks(points, _MARGIN):
             box = np.array([np.maximum(low, core[0]), np.minimum(high, core[1])])
             if (box[0] < box[1]).all():
-                self._add_canopy(rows_of(points, near), box, scanned)
+                self._add_canopy(near, box, scanned)
                 self._add_ground(found.terrain, box, scanned)
-        tops = np.reshape([(*tree.top[:2], tree.height) for tree in found.trees], (-1, 3))
-        own = _within(np.reshape([tree.position for tree in found.trees], (-1, 2)), core)
+        tops = np.reshape([(*tree.top[:2], tree.height) for tree in found.placed], (-1, 3))
+        own = _within(np.reshape([tree.position for tree in found.placed], (-1, 2)), core)
         self._canopy.append(np.column_stack([tops[own, :2], surroundings(points, tops, own)]))
 
     def _open(self, name: str, pixel: float, description: str) -> None:

@@ -30,10 +30,8 @@ def run(job: Crowns, progress: Progress) -> Outcome:
 
     def keep(tile: FoundTile) -> None:
         surfaces.add(tile)
-        west, south, east, north = tile.core
         for tree in tile.segmentation.trees:
-            if west <= tree.position[0] < east and south <= tree.position[1] < north:
-                trees.append(tree_record(tree, scan.frame, len(trees) + 1, 0, len(tree.members)))
+            trees.append(tree_record(tree, scan.frame, len(trees) + 1, 0, len(tree.members)))
         if len(trees) >= _ENOUGH_TREES:
             raise _Enough
 

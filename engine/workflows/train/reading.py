@@ -48,7 +48,7 @@ class TreeReader:
         scan = open_scan(entry.path)
         self.simulated |= scan.simulated
         cloud = scan.read()
-        cloud = cloud[~np.isin(cloud.attribute("class"), NOISE_CLASSES)]
+        cloud = cloud[~cloud.of_classes(NOISE_CLASSES)]
         if len(cloud) < _FEWEST_POINTS:
             raise InputError(
                 "{path} has only {count} points. Remove it from the set.",
