@@ -31,10 +31,10 @@ def find_apex(xyz: Floats) -> int:
     except QhullError:  # too few points to have a rim
         return highest(xyz)
     inside = -(xy @ sides[:, :2].T + sides[:, 2]).max(axis=1)
-    around = KDTree(xy).query(xy, 40, distance_upper_bound=_PEAK_RADIUS)[1]
-    peak = z >= np.append(z, -np.inf)[around].max(axis=1)
     near_top = z >= z.max() - _GREATEST_DROP * np.ptp(xyz[:, 2])
-    candidates = surface[peak & near_top & (inside > _RIM * inside.max())]
+    central = np.flatnonzero(near_top & (inside > _RIM * inside.max()))
+    around = KDTree(xy).query(xy[central], 40, distance_upper_bound=_PEAK_RADIUS)[1]
+    candidates = surface[central[z[central] >= np.append(z, -np.inf)[around].max(axis=1)]]
     return int(candidates[highest(xyz[candidates])]) if len(candidates) else highest(xyz)
 
 

@@ -90,7 +90,7 @@ def grid_cells(points: Floats, size: float) -> tuple[Ints, int]:
 
 def _numbered(keys: Ints, extent: int) -> tuple[Ints, int]:
     """Overwrites each key with its rank among the different keys."""
-    if extent > 8 * len(keys):
+    if extent > 8 * len(keys) > 0:
         order = stable_order(keys)
         ranked = keys[order]
         ranks = np.cumsum(ranked[1:] != ranked[:-1])
@@ -146,5 +146,5 @@ def group_members(labels: Ints) -> list[Ints]:
 def renumbered(labels: Ints) -> Ints:
     """The same groups, numbered from 0 without gaps. Negative labels become -1."""
     compact = np.full(len(labels), -1, np.int64)
-    compact[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)[1]
+    compact[labels >= 0] = _numbered(labels[labels >= 0], labels.max(initial=0) + 1)[0]
     return compact

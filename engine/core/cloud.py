@@ -75,4 +75,7 @@ class Cloud:
         return Cloud(self.xyz, {**self.attributes, **attributes})
 
     def only(self, *names: str) -> Cloud:
-        return Cloud(self.xyz, {n: self.attributes[n] for n in names if n in self.attributes})
+        """With copies, which are quicker to read than the columns of records."""
+        return Cloud(
+            self.xyz, {n: self.attributes[n].copy() for n in names if n in self.attributes}
+        )

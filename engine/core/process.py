@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 import sys
 
 _LIBRARY_SETTINGS = {
@@ -16,6 +18,9 @@ _LIBRARY_SETTINGS = {
     "THP_MEM_ALLOC_ENABLE": "1",
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 has it search torch's objects over and over
+# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. It otherwise gives each large array
+# back to the system, which must then clear new pages for the next.
+_MALLOC_SETTINGS = {-1: 2**28, -3: 2**27, -8: 1}
 
 
 def tune_libraries() -> None:
@@ -28,6 +33,9 @@ def tune_own_process() -> None:
     """Only for a process that is SilvaKey's alone, and not for a program that calls it."""
     tune_libraries()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if platform.libc_ver()[0] == "glibc":
+        for setting, value in _MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(setting, value)
     atexit.register(_skip_the_last_collection)
 
 

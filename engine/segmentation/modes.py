@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit, prange
 
-from ..core.arrays import Floats, Ints, grid_cells, group_means, stable_order
+from ..core.arrays import Floats, Ints, as_columns, grid_cells, group_means, stable_order
 
 _CELL = np.array([1.5, 0.25])  # metres, where that makes no more cells than there are points
 _STEPS = 40
@@ -25,10 +25,10 @@ def climb(
     corner = np.floor(points.min(axis=0)) * [1, 1, 0]
     points = points - corner
     field = _field_of(points, weights)
-    walkers = np.column_stack([points, carried])
+    walkers = as_columns(points, carried)
     walker: Ints = np.arange(len(points))
     for _ in range(_STEPS):
-        _shift(walkers, window(walkers), *field)
+        _shift(walkers.T, window(walkers).T, *field)
         # Walkers that meet go on together, so later steps cost little.
         place, count = grid_cells((walkers[:, :3] + corner) / _SAME_PLACE, 1.0)
         walkers, walker = group_means(walkers, place, count), place[walker]
@@ -50,12 +50,12 @@ def _field_of(points: Floats, weights: Floats) -> tuple[Floats, Ints, Floats]:
 
 @njit(cache=True, parallel=True, fastmath=True)
 def _shift(walkers: Floats, windows: Floats, field: Floats, starts: Ints, size: Floats) -> None:
-    """One step, in place."""
+    """One step, in place. Each walker and its window are a column."""
     xs, ys, zs, masses = field[0], field[1], field[2], field[3]
     (strips, rows), width, length = starts.shape, size[0], size[1]
-    for at in prange(len(walkers)):
-        x, y, z = walkers[at, 0], walkers[at, 1], walkers[at, 2]
-        radius, up, down = windows[at, 0], windows[at, 1], windows[at, 2]
+    for at in prange(walkers.shape[1]):
+        x, y, z = walkers[0, at], walkers[1, at], walkers[2, at]
+        radius, up, down = windows[0, at], windows[1, at], windows[2, at]
         narrowness = 1 / radius**2
         sum_x = sum_y = sum_z = total = 0.0
         west, east = int((x - radius) / width), int((x + radius) / width)
@@ -72,5 +72,5 @@ def _shift(walkers: Floats, windows: Floats, field: Floats, starts: Ints, size: 
                 sum_x, sum_y, sum_z = sum_x + weight * px, sum_y + weight * py, sum_z + weight * pz
                 total += weight
         if total > 0:
-            walkers[at, 0], walkers[at, 1] = sum_x / total, sum_y / total
-            walkers[at, 2] = sum_z / total
+            walkers[0, at], walkers[1, at] = sum_x / total, sum_y / total
+            walkers[2, at] = sum_z / total

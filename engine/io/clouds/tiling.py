@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ...contract.errors import InputError
 from ...contract.records import STEP, PointColumn, point_type
-from ...core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, rows_of, stable_order
+from ...core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, slices, stable_order
 from ...core.cloud import ATTRIBUTES, NOISE_CLASSES, Cloud
 from .attributes import attribute_names
 from .scan import Scan
@@ -33,7 +33,9 @@ _REACH = 2**31 * STEP - 1
 
 def cloud_of(records: Records, floor: float) -> Cloud:
     """`floor` is the z from which the records count."""
-    xyz = np.multiply(records["xyz"], STEP, order="F")  # see `as_columns`
+    xyz = np.empty((len(records), 3), order="F")  # see `as_columns`
+    for part in slices(len(records)):
+        np.multiply(records["xyz"][part].T, STEP, out=xyz[part].T)
     xyz[:, 2] += floor
     names = [name for name in records.dtype.names or () if name in ATTRIBUTES]
     return Cloud(xyz, {name: records[name] for name in names})
@@ -153,11 +155,14 @@ class Tiling:
         )
         if np.mean(usable & ~near) > 0.01:
             raise InputError("{path} spans over 200 km. Check its unit, or split it.", path=path)
-        kept = np.flatnonzero(usable & near)
+        kept = Cloud(xyz, cloud.attributes)[usable & near]
+        columns = {"index": np.flatnonzero(usable & near) + first, **kept.attributes}
         records = np.empty(len(kept), point_type(self.columns))
-        records["xyz"], records["index"] = np.round(rows_of(xyz, kept) / STEP), kept + first
-        for name, values in cloud.attributes.items():
-            records[name] = values[kept]
+        for part in slices(len(kept)):
+            for axis, values in enumerate(kept.xyz[part].T):
+                records["xyz"][part, axis] = np.round(values / STEP)
+            for name, values in columns.items():
+                records[name][part] = values[part]
         return records
 
     def _split(self, runs: Ints, low: Ints, high: Ints) -> Iterator[tuple[int, Ints, Ints]]:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pyproj import CRS
 
+from ...core.arrays import slices
 from ...core.cloud import Cloud
 from .attributes import set_attributes
 from .crs_records import conform_crs, declare_crs, drop_records
@@ -43,8 +44,9 @@ class PointWriter:
     def write(self, record: laspy.ScaleAwarePointRecord, added: Dimensions) -> None:
         header = self._header
         points = laspy.ScaleAwarePointRecord.zeros(len(record), header=header)
-        for name in points.array.dtype.names:
-            points.array[name] = added[name] if name in added else record.array[name]
+        for part in slices(len(record)):
+            for name in points.array.dtype.names:
+                points.array[name][part] = (added if name in added else record.array)[name][part]
         if (record.scales != header.scales).any() or (record.offsets != header.offsets).any():
             points.x, points.y, points.z = (np.asarray(record[axis]) for axis in "xyz")
         self._writer.write_points(points)

@@ -54,7 +54,7 @@ class Crowns(Method):
         sunlit = np.exp(-self.sunlit_bias * (canopy.nearby_top.take(cells) - heights).clip(0, 6))
         flatness = (_SPIRES / (canopy.steepness.take(cells) + 0.02)).clip(1, 7)
         widening = self.crown_size * flatness**self.widening
-        carried = np.column_stack([voxels[:, 2] - heights, widening, canopy.gap.take(cells)])
+        carried = as_columns(voxels[:, 2] - heights, widening, canopy.gap.take(cells))
         modes, mode = climb(voxels, sunlit, carried, self._window)
         parts = dbscan(modes[:, :3] * [1, 1, 0.3], self.link, min_samples=1)[mode]
         foliage = Foliage(voxels, heights, sunlit, modes[mode, :2], parts)
@@ -71,7 +71,7 @@ class Crowns(Method):
         heights = (z - ground).clip(0, 80)
         up = self.reach_up[0] + self.reach_up[1] * heights
         radius = (self.radius[0] + self.radius[1] * heights) * widening
-        return np.column_stack([np.hypot(radius, self.gap_reach * gap), up, self.reach_down * up])
+        return as_columns(np.hypot(radius, self.gap_reach * gap), up, self.reach_down * up)
 
 
 def _rounded(voxels: Floats, crowns: Ints) -> Ints:
@@ -79,20 +79,22 @@ def _rounded(voxels: Floats, crowns: Ints) -> Ints:
     held = crowns >= 0
     if not held.any():
         return crowns
-    xy, z, own = voxels[held, :2], voxels[held, 2], crowns[held]
+    xy, z, own = rows_of(voxels[:, :2], held), voxels[held, 2], crowns[held]
     tops = np.full(own.max() + 1, -np.inf)
     np.maximum.at(tops, own, z)
     weights = np.exp(0.15 * (z - tops[own]))
     masses = np.bincount(own, weights)
-    centres = np.column_stack([np.bincount(own, weights * axis) / masses for axis in xy.T])
-    spreads = np.square(xy - centres[own]).sum(axis=1)
+    centres = as_columns(*(np.bincount(own, weights * axis) / masses for axis in xy.T))
+    spreads = np.square(xy - rows_of(centres, own)).sum(axis=1)
     variances = np.bincount(own, weights * spreads) / masses / 2 + 0.1
     nearest = KDTree(centres).query(xy, np.arange(1, min(3, len(tops)) + 1))[1]
-    rivals = np.column_stack([own, nearest])
-    costs = np.square(xy[:, None] - centres[rivals]).sum(axis=2) / (2 * variances[rivals])
-    costs += np.log(variances / masses)[rivals]
-    costs[z[:, None] > tops[rivals]] = np.inf
-    crowns[held] = rivals[np.arange(len(own)), costs.argmin(axis=1)]
+    likeliest, least = own, np.full(len(own), np.inf)
+    for rival in (own, *nearest.T):
+        cost = np.square(xy - rows_of(centres, rival)).sum(axis=1) / (2 * variances.take(rival))
+        cost += np.log(variances / masses).take(rival)
+        better = (cost < least) & (z <= tops.take(rival))
+        likeliest, least = np.where(better, rival, likeliest), np.where(better, cost, least)
+    crowns[held] = likeliest
     return renumbered(crowns)
 
 

@@ -189,6 +189,6 @@ def _write_points(run: Run, scan: Scan, path: Path) -> None:
     }
 
     def dimensions(points: slice) -> Dimensions:
-        return {name: values[slots[points]] for name, values in columns.items()}
+        return {name: values.take(slots[points]) for name, values in columns.items()}
 
     write_points(scan, path, dimensions)
