@@ -80,11 +80,10 @@ class KnownTrees:
 
 def _found(fingerprints: Ints, ranked: Ints) -> Ints:
     """The places in `ranked` that hold one of the fingerprints."""
-    starts, ends = (
-        ranked.searchsorted(np.unique(fingerprints), side) for side in ("left", "right")
-    )
+    wanted = np.sort(fingerprints)
+    starts, ends = (ranked.searchsorted(wanted, side) for side in ("left", "right"))
     spans = [np.arange(starts[at], ends[at]) for at in np.flatnonzero(ends > starts)]
-    return np.concatenate([np.empty(0, np.int64), *spans])
+    return np.unique(np.concatenate([np.empty(0, np.int64), *spans]))
 
 
 def _hashed(rows: Floats, bits: int) -> Ints:

@@ -8,6 +8,8 @@ import gc
 import os
 import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _LIBRARY_SETTINGS = {
     # Idle threads otherwise spin, and on a busy machine take the cores from those with work.
@@ -21,6 +23,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 has it search torch's obj
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. It otherwise gives each large array
 # back to the system, which must then clear new pages for the next.
 _MALLOC_SETTINGS = {-1: 2**28, -3: 2**27, -8: 1}
+_is_own = False
 
 
 def tune_libraries() -> None:
@@ -31,12 +34,30 @@ def tune_libraries() -> None:
 
 def tune_own_process() -> None:
     """Only for a process that is SilvaKey's alone, and not for a program that calls it."""
+    global _is_own
+    _is_own = True
     tune_libraries()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if platform.libc_ver()[0] == "glibc":
         for setting, value in _MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(setting, value)
     atexit.register(_skip_the_last_collection)
+
+
+@contextmanager
+def as_if_without(extra: str) -> Iterator[None]:
+    """Around the import of a library that would import a slow extra, which SilvaKey does not use.
+
+    A program that calls SilvaKey may use it, and so gets the whole library.
+    """
+    if not _is_own or extra in sys.modules:
+        yield
+        return
+    sys.modules[extra] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[extra]
 
 
 def _skip_the_last_collection() -> None:

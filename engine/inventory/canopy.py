@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
+import scipy  # which loads `ndimage` when it is first used, and so not for a report
 
 from ..core.arrays import Floats, Ints, Mask, grid_cells, group_members, rows_of
 
@@ -51,11 +51,11 @@ def without_pits(surface: Floats) -> Floats:
     A pit is where a pulse went deep into a crown: too narrow to hold 3 by 3 pixels.
     Pixels far from any point are not a number.
     """
-    closed = ndimage.grey_closing(surface, 3, mode="nearest")
+    closed = scipy.ndimage.grey_closing(surface, 3, mode="nearest")
     surface = np.where(closed > surface + _PIT, closed, surface)
-    distances, nearest = ndimage.distance_transform_edt(np.isinf(surface), return_indices=True)
+    distances, nearest = scipy.ndimage.distance_transform_edt(np.isinf(surface), return_indices=True)
     filled = np.where(distances <= _LONGEST_FILL, surface[tuple(nearest)], -np.inf)
-    closed = ndimage.grey_closing(filled, 3, mode="nearest")
+    closed = scipy.ndimage.grey_closing(filled, 3, mode="nearest")
     filled = np.where(closed > filled + _PIT, closed, filled)
     return np.where(np.isinf(filled), np.nan, filled)
 
@@ -88,8 +88,8 @@ def _about(places: Floats, points: Floats, tops: Floats) -> Floats:
     at = ((places[:, :2] - corner) / _CELL - 0.5).T
 
     def near(grid: Floats, reach: float) -> Floats:
-        smooth = ndimage.gaussian_filter(grid, reach / _CELL, mode="constant", truncate=_TRUNCATION)
-        return ndimage.map_coordinates(smooth, at, order=1, mode="nearest") + 1e-9
+        smooth = scipy.ndimage.gaussian_filter(grid, reach / _CELL, mode="constant", truncate=_TRUNCATION)
+        return scipy.ndimage.map_coordinates(smooth, at, order=1, mode="nearest") + 1e-9
 
     pixels, heights = pixels_of(points), np.maximum(points[:, 2], 0)
     counts, sums = summed(pixels), summed(pixels, heights)
@@ -105,7 +105,7 @@ def _about(places: Floats, points: Floats, tops: Floats) -> Floats:
     trees = pixels_of(tops)
     metrics.append(near(summed(trees), _REACHES[3]) / near(scanned, _REACHES[3]))
     metrics.append(near(summed(trees, tops[:, 2] ** 2), _REACHES[2]) / near(scanned, _REACHES[2]))
-    tallest = ndimage.maximum_filter(surface, int(2 * _REACHES[3] / _CELL) - 1, mode="constant")
+    tallest = scipy.ndimage.maximum_filter(surface, int(2 * _REACHES[3] / _CELL) - 1, mode="constant")
     metrics.append(tallest.ravel()[pixels_of(places)])
     return np.column_stack(metrics)
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyogrio
 import shapely
 
 from ..contract.errors import InputError, require_file
 from ..contract.notices import notice
 from ..core.species import name_key
 from .clouds.frame import Frame
+from .vectors import pyogrio
 
 _ID_COLUMNS = ("plot", "plotid", "probeflache", "placette", "name", "id")
 _POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)

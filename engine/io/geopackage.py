@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import shapely
 
 from ..contract.styles import layer_style
+from .vectors import pyogrio
 
 _DTYPES: dict[type, Any] = {int: np.int32, float: np.float64, str: object, bool: bool}
 _STYLE_COLUMNS: dict[str, type] = {

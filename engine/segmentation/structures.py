@@ -74,11 +74,15 @@ def built(xyz: Floats, heights: Floats) -> Mask:
     middles, cell = voxelise(voxels, _PROBE_SPACING)
     off_middle = np.linalg.norm(voxels - middles[cell] - [1e-3, 2e-4, 3e-5], axis=1)
     probes = voxels[group_argmin(off_middle, cell, len(middles))]
-    distances, nearest = index.query(probes, _WALL.neighbours, distance_upper_bound=_REACH)
-    wires, roofs, walls = (
-        _voxels_on(shape, index, distances[:, : shape.neighbours], nearest[:, : shape.neighbours])
-        for shape in (_WIRE, _ROOF, _WALL)
+    nearest = _nearest(index, probes, _ROOF)
+    wires, roofs = (
+        _voxels_on(shape, index, nearest[:, : shape.neighbours]) for shape in (_WIRE, _ROOF)
     )
+    # More voxels only add to the squared distances from a plane, so few probes need a wider look.
+    full = nearest[:, -1] < index.n
+    squares = Spreads.of(voxels, nearest[full]).variances[0] * _ROOF.neighbours
+    probes = probes[full][squares < _WALL.neighbours * _WALL.thickest**2]
+    walls = _voxels_on(_WALL, index, _nearest(index, probes, _WALL))
     if roofs.any():  # with their gables, gutters and chimneys
         gaps, roof = KDTree(voxels[roofs, :2]).query(voxels[:, :2], distance_upper_bound=0.8)
         roofs |= np.isfinite(gaps) & (voxels[:, 2] < np.append(voxels[roofs, 2], 0)[roof] + 2)
@@ -86,9 +90,15 @@ def built(xyz: Floats, heights: Floats) -> Mask:
     return found
 
 
-def _voxels_on(shape: _Shape, index: KDTree, distances: Floats, nearest: Ints) -> Mask:
+def _nearest(index: KDTree, probes: Floats, shape: _Shape) -> Ints:
+    """The count of the voxels stands in for those that are out of reach."""
+    nearest: Ints = index.query(probes, shape.neighbours, distance_upper_bound=_REACH)[1]
+    return nearest
+
+
+def _voxels_on(shape: _Shape, index: KDTree, nearest: Ints) -> Mask:
     voxels, on = index.data, np.zeros(index.n, bool)
-    nearest = nearest[distances[:, -1] < _REACH]
+    nearest = nearest[nearest[:, -1] < index.n]
     spreads, across = Spreads.of(voxels, nearest), 3 - shape.dimensions
     thin, wide = spreads.variances[across - 1 : across + 1]
     shaped = np.flatnonzero((thin < shape.thickest**2) & (wide > 0.3**2))

@@ -71,8 +71,9 @@ def _text_grids(path: Path) -> list[Grid]:
 
 
 def _layers(path: Path) -> list[Grid]:
-    import pyogrio
     import shapely
+
+    from ..vectors import pyogrio
 
     grids = []
     try:

@@ -62,11 +62,11 @@ def _require_within_limits(path: Path, archive: zipfile.ZipFile) -> bool:
 
 
 def _xlsx_cells(sheet: bytes) -> int:
-    from openpyxl.utils import column_index_from_string
+    from xlsxwriter.utility import xl_cell_to_rowcol
 
     places = _FILLED_CELL.findall(sheet)
     columns = {letters.decode() for letters, _ in places}
-    width = max(map(column_index_from_string, columns), default=0)
+    width = max((xl_cell_to_rowcol(f"{letters}1")[1] + 1 for letters in columns), default=0)
     return width * max((int(row) for _, row in places), default=0)
 
 

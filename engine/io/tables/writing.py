@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 Row = Mapping[str, Any]
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def as_text(value: Any) -> Any:
@@ -25,21 +27,17 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 def write_workbook(path: Path, sheets: Mapping[str, Iterable[Sequence[Any]]]) -> None:
     """Each sheet's first row is its header."""
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from xlsxwriter import Workbook
 
-    workbook = openpyxl.Workbook(write_only=True)
-
-    def cell(sheet: Any, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
-        text.data_type = "s"  # or one that begins with = would be stored as a formula
-        return text
-
-    for title, rows in sheets.items():
-        sheet = workbook.create_sheet(title)
-        sheet.freeze_panes = "A2"
-        for row in rows:
-            sheet.append([cell(sheet, value) for value in row])
-    workbook.save(path)
+    content = io.BytesIO()  # so that a full disk raises the system's own error
+    with Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as workbook:
+        for title, rows in sheets.items():
+            sheet = workbook.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for row, values in enumerate(rows):
+                for column, value in enumerate(values):
+                    if isinstance(value, str):  # `write` would make formulas and links of some
+                        sheet.write_string(row, column, _UNPRINTABLE.sub("", value))
+                    elif value is not None:
+                        sheet.write(row, column, value)
+    path.write_bytes(content.getbuffer())

@@ -58,8 +58,12 @@ class Run(RunStore):
     def records(self, rows: Ints) -> Records:
         if len(rows) == 0:
             return np.empty(0, self.layout.point_type)
-        # Mapped anew each time, so that no handle is left to stop a new run replacing the file.
-        return np.memmap(self.folder / POINTS, self.layout.point_type, "r").take(rows)
+        # Opened anew each time, so that no handle is left to stop a new run replacing the file.
+        path, kind = self.folder / POINTS, np.dtype(self.layout.point_type)
+        if (np.diff(rows) == 1).all():  # as for every tree that was not repaired
+            records = np.fromfile(path, kind, len(rows), offset=int(rows[0]) * kind.itemsize)
+            return records.reshape(len(rows))  # which refuses a file that is cut short
+        return np.memmap(path, kind, "r").take(rows)
 
     def cloud(self, rows: Ints) -> Cloud:
         return cloud_of(self.records(rows), self.layout.floor)

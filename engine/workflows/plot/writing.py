@@ -14,7 +14,7 @@ from ...contract.jobs.report_options import ReportOptions
 from ...contract.jobs.segment_options import SegmentOptions
 from ...contract.notices import Notice, joined, notice
 from ...contract.outcome import Outcome
-from ...contract.run_store import RECORD, SPARE_RECORD, TREES, RunStore
+from ...contract.run_store import RECORD, SPARE_RECORD, TREES, RunStore, read_record
 from ...contract.stored import to_json
 from ...core.files import write_json
 from ...inventory.settings import InventorySettings
@@ -121,7 +121,7 @@ def outcome_of(result: PlotResult, publication: Publication) -> Outcome:
 
 def refresh(folder: Path, report: ReportOptions | None = None, points: bool = True) -> Outcome:
     """Write the outputs again, with the edits as they are now. The points take longest."""
-    Run(folder)  # what is no run gets its own message, and no lock
+    read_record(folder)  # what is no run gets its own message, and no lock
     with publishing(folder, RUN, wait=_WAIT_FOR_OTHERS) as publication:
         return republish(Run(folder), publication, report, points)
 

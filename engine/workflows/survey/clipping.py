@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyogrio
 import shapely
 
 from ...contract.jobs.plots import Batch
@@ -21,6 +20,7 @@ from ...io.clouds.frame import Frame
 from ...io.clouds.scan import Scan
 from ...io.clouds.writing import PointWriter
 from ...io.publishing import Publication
+from ...io.vectors import pyogrio
 from ..plot.finding import open_plot_scan
 from .planning import Plot, require_distinct
 from .state import SurveyState, write_state
