@@ -53,7 +53,9 @@ def without_pits(surface: Floats) -> Floats:
     """
     closed = scipy.ndimage.grey_closing(surface, 3, mode="nearest")
     surface = np.where(closed > surface + _PIT, closed, surface)
-    distances, nearest = scipy.ndimage.distance_transform_edt(np.isinf(surface), return_indices=True)
+    distances, nearest = scipy.ndimage.distance_transform_edt(
+        np.isinf(surface), return_indices=True
+    )
     filled = np.where(distances <= _LONGEST_FILL, surface[tuple(nearest)], -np.inf)
     closed = scipy.ndimage.grey_closing(filled, 3, mode="nearest")
     filled = np.where(closed > filled + _PIT, closed, filled)
@@ -88,7 +90,9 @@ def _about(places: Floats, points: Floats, tops: Floats) -> Floats:
     at = ((places[:, :2] - corner) / _CELL - 0.5).T
 
     def near(grid: Floats, reach: float) -> Floats:
-        smooth = scipy.ndimage.gaussian_filter(grid, reach / _CELL, mode="constant", truncate=_TRUNCATION)
+        smooth = scipy.ndimage.gaussian_filter(
+            grid, reach / _CELL, mode="constant", truncate=_TRUNCATION
+        )
         return scipy.ndimage.map_coordinates(smooth, at, order=1, mode="nearest") + 1e-9
 
     pixels, heights = pixels_of(points), np.maximum(points[:, 2], 0)
@@ -105,7 +109,9 @@ def _about(places: Floats, points: Floats, tops: Floats) -> Floats:
     trees = pixels_of(tops)
     metrics.append(near(summed(trees), _REACHES[3]) / near(scanned, _REACHES[3]))
     metrics.append(near(summed(trees, tops[:, 2] ** 2), _REACHES[2]) / near(scanned, _REACHES[2]))
-    tallest = scipy.ndimage.maximum_filter(surface, int(2 * _REACHES[3] / _CELL) - 1, mode="constant")
+    tallest = scipy.ndimage.maximum_filter(
+        surface, int(2 * _REACHES[3] / _CELL) - 1, mode="constant"
+    )
     metrics.append(tallest.ravel()[pixels_of(places)])
     return np.column_stack(metrics)
 

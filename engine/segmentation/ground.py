@@ -107,27 +107,34 @@ def _terraces(lowest: Floats, ground: Floats, xyz: Floats) -> Floats:
 
 def _without_spikes(ground: Floats, tolerance: float) -> Floats:
     """Drop points that leave the surface of their neighbours, the worst of a place first."""
+    excess, reach = np.zeros_like(ground[:, :2].T)
+    stale = np.arange(len(ground))
     for _ in range(8):
         if len(ground) < 6:
             break
         terrain = Terrain(ground, "filter")
-        residuals = ground[:, 2] - terrain.planes(ground[:, :2], skip_nearest=True)[0]
+        planes = terrain.planes(ground[stale, :2], skip_nearest=True)
+        residuals, reach[stale] = ground[stale, 2] - planes.elevation, planes.farthest
         # Vegetation is far commoner than an echo from below, so a pit must be deeper to go.
-        excess = np.where(residuals > 0, residuals, -residuals / 2.5)
+        excess[stale] = np.where(residuals > 0, residuals, -residuals / 2.5)
         high = np.flatnonzero(excess > tolerance)
         if len(high) == 0:
             break
-        worst = excess[high] >= excess[terrain.index.query(ground[high, :2], 6)[1]].max(axis=1)
-        ground = np.delete(ground, high[worst], axis=0)
+        worst = high[
+            excess[high] >= excess[terrain.index.query(ground[high, :2], 6)[1]].max(axis=1)
+        ]
+        dropped = KDTree(ground[worst, :2])
+        ground, excess, reach = (np.delete(each, worst, axis=0) for each in (ground, excess, reach))
+        stale = np.flatnonzero(dropped.query(ground[:, :2])[0] <= reach + 1e-9)
     return ground
 
 
 def _refined(ground: Floats, lowest: Floats) -> Floats:
     """In ever smaller cells, take the lowest point wherever it lies near the surface so far."""
     for size in _REFINEMENTS:
-        elevations, _, _, distances = Terrain(ground, "filter").planes(lowest[:, :2])
-        heights = lowest[:, 2] - elevations
-        tolerance = 0.12 + 0.12 * size + 0.15 * distances.clip(max=8)
+        planes = Terrain(ground, "filter").planes(lowest[:, :2])
+        heights = lowest[:, 2] - planes.elevation
+        tolerance = 0.12 + 0.12 * size + 0.15 * planes.nearest.clip(max=8)
         near = np.flatnonzero((heights < tolerance) & (heights > -1.0 - 3 * tolerance))
         if len(near) == 0:
             break

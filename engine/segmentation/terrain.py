@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -18,6 +19,16 @@ _RING_RADIUS = 5.0
 _BEARINGS = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 _SHEER = 1.5  # rise over run
 _GREATEST_MISFIT = 2.5  # metres from a plane, which a step of 7 m gives
+
+
+class Planes(NamedTuple):
+    """The ground at some places."""
+
+    elevation: Floats
+    east: Floats  # rise over run
+    north: Floats
+    nearest: Floats  # metres to the ground points that each rests on
+    farthest: Floats
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ class Terrain:
 
     def elevation(self, xy: Floats) -> Floats:
         patches, patch = voxelise(xy, _PATCH)
-        level, east, north, _ = self.planes(patches)
+        level, east, north = self.planes(patches)[:3]
         level = level - east * patches[:, 0] - north * patches[:, 1]  # at the origin
         elevations = np.empty(len(xy))
         for part in slices(len(xy)):
@@ -47,19 +58,16 @@ class Terrain:
             elevations[part] = level.take(own) + east.take(own) * x + north.take(own) * y
         return elevations
 
-    def planes(self, xy: Floats, skip_nearest: bool = False) -> Floats:
-        """Rows of the elevation, the two slopes, and the distance to the nearest ground point.
-
-        `skip_nearest` leaves a ground point out of its own plane.
-        """
-        planes, axes = np.empty((4, len(xy))), np.ascontiguousarray(self.points.T)
+    def planes(self, xy: Floats, skip_nearest: bool = False) -> Planes:
+        """`skip_nearest` leaves a ground point out of its own plane."""
+        planes, axes = np.empty((5, len(xy))), np.ascontiguousarray(self.points.T)
         ranks = np.arange(1 + skip_nearest, min(_NEIGHBOURS + skip_nearest, len(self.points)) + 1)
         for part in slices(len(xy), _PATCHES_AT_ONCE):
             distances, nearest = self.index.query(xy[part], ranks)
             around = axes.take(nearest.T, axis=1)
             planes[:3, part] = _plane_through(around, distances.T.copy(), xy[part])
-            planes[3, part] = distances[:, 0]
-        return planes
+            planes[3:, part] = distances[:, 0], distances[:, -1]
+        return Planes(*planes)
 
     def heights(self, xyz: Floats) -> Floats:
         return xyz[:, 2] - self.elevation(xyz[:, :2])

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ...contract.errors import InputError
 from ...contract.records import STEP, PointColumn, point_type
+from ...core.ahead import one_ahead
 from ...core.arrays import Floats, Ints, Mask, anchor_of, grid_cells, slices, stable_order
 from ...core.cloud import ATTRIBUTES, NOISE_CLASSES, Cloud
 from .attributes import attribute_names
@@ -93,29 +94,19 @@ class Tiling:
             PointColumn(n, ATTRIBUTES[n])
             for n in attribute_names(scan.header.point_format.standard_dimension_names)
         ]
-        runs, read, stored = [], 0, 0
+        runs, stored = [], 0
         low, high = np.full(3, np.inf), np.full(3, -np.inf)
         try:
-            for cloud in scan.clouds():
-                if read == 0:
-                    usable = cloud[~cloud.of_classes(NOISE_CLASSES)].xyz
-                    vet(usable if len(usable) else cloud.xyz)
-                    self.floor = float(np.round(np.median(cloud.xyz[:, 2]), -2))
-                records = self._records(cloud, read, scan.path)
-                read += len(cloud)
-                report(read / len(scan))
-                if len(records) == 0:
-                    continue
-                steps = np.asfortranarray(records["xyz"])
-                low = np.minimum(low, steps.min(axis=0) * STEP)
-                high = np.maximum(high, steps.max(axis=0) * STEP)
-                places = steps[:, :2] // round(CELL / STEP)
-                cell = grid_cells(places, 1.0)[0]
-                order, counts = stable_order(cell), np.bincount(cell)
-                starts = np.cumsum(counts) - counts
-                runs.append(np.column_stack([places[order[starts]], starts + stored, counts]))
-                self._spool.write(records.take(order).data)
-                stored += len(records)
+            with one_ahead(self._chunks(scan, vet)) as chunks:
+                for records, share_read in chunks:
+                    report(share_read)
+                    if len(records) == 0:
+                        continue
+                    steps = np.asfortranarray(records["xyz"])
+                    low = np.minimum(low, steps.min(axis=0) * STEP)
+                    high = np.maximum(high, steps.max(axis=0) * STEP)
+                    runs.append(self._spool_by_cell(records, steps[:, :2], stored))
+                    stored += len(records)
             if not runs:
                 raise InputError(
                     "{path} has only points classed as noise. Check its classes.", path=scan.path
@@ -123,7 +114,7 @@ class Tiling:
         except BaseException:
             self.close()
             raise
-        self._runs = np.concatenate(runs)  # rows of cell x, cell y, first record, records
+        self._runs = np.concatenate(runs)
         self.extent, self.bounds = np.array([low, high])[:, :2], shapely.box(*low[:2], *high[:2])
         self.anchor = anchor_of(np.array([low, high]) + np.array([0, 0, self.floor]))
         cells = self._runs[:, :2]
@@ -146,6 +137,25 @@ class Tiling:
 
     def close(self) -> None:
         self._spool.close()
+
+    def _chunks(self, scan: Scan, vet: Callable[[Floats], None]) -> Iterator[tuple[Records, float]]:
+        read = 0
+        for cloud in scan.clouds():
+            if read == 0:
+                usable = cloud[~cloud.of_classes(NOISE_CLASSES)].xyz
+                vet(usable if len(usable) else cloud.xyz)
+                self.floor = float(np.round(np.median(cloud.xyz[:, 2]), -2))
+            yield self._records(cloud, read, scan.path), (read + len(cloud)) / len(scan)
+            read += len(cloud)
+
+    def _spool_by_cell(self, records: Records, xy_steps: Ints, stored: int) -> Ints:
+        """Returns the rows of cell x, cell y, first record and records."""
+        places = xy_steps // round(CELL / STEP)
+        cell = grid_cells(places.astype(float), 1.0)[0]
+        order, counts = stable_order(cell), np.bincount(cell)
+        starts = np.cumsum(counts) - counts
+        self._spool.write(records.take(order).data)
+        return np.column_stack([places[order[starts]], starts + stored, counts])
 
     def _records(self, cloud: Cloud, first: int, path: Path) -> Records:
         xyz = cloud.xyz - [0, 0, self.floor]
