@@ -26,9 +26,11 @@ def measure(setting: Setting) -> Iterator[Figure]:
     for name in ("ms-dgcnn-plus-plus", "stft-kan-lite", "fa-ctnet", "mlp-lite"):
         network, size = _network(name, device).eval(), registry.architecture(name).points
         batch = batch_size(device, size)
-        points = _trees(batch if device.type == "cuda" else 16_384 // size, size, device)
+        points = _trees(
+            batch if device.type == "cuda" else max(batch, 16_384 // size), size, device
+        )
         # Each form runs at the batch size that suits it best.
-        literal_batches = (8, 32) if device.type == "cuda" else sorted({1, batch // 2, batch})
+        literal_batches = (8, 32) if device.type == "cuda" else (1, 2, 4, 8)
         with torch.no_grad():
             fast, *literal = _seconds(
                 device,

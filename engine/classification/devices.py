@@ -12,6 +12,9 @@ from ..core import card_owner
 
 CPU = torch.device("cpu")
 _CPU_POINTS = 8192  # per batch; more would leave the cache
+_CPU_TREES = (
+    8  # at least, unless they are huge: with fewer, reading the weights takes much of the time
+)
 _CARD_BYTES_PER_POINT = 24_000  # the hungriest network's peak, with room to spare
 _CARD_MOST_TREES = 1024
 
@@ -109,5 +112,5 @@ def batch_size(device: torch.device, points: int) -> int:
     elif device.type == "mps":  # whose memory is the computer's, and the workers' too
         free = torch.mps.recommended_max_memory() // 4
     else:
-        return max(1, _CPU_POINTS // points)
+        return max(_CPU_POINTS // points, _CPU_TREES) if 2 * points <= _CPU_POINTS else 1
     return max(1, min(_CARD_MOST_TREES, free // 2 // (points * _CARD_BYTES_PER_POINT)))

@@ -82,7 +82,14 @@ def test_help_inspect_and_segment_do_not_import_torch(plot, tmp_path):
         f"assert main(['inspect', {str(plot)!r}]) == 0\n"
         f"assert main(['segment', {str(plot)!r}, '--out', {str(tmp_path / 'out')!r}]) == 0"
     )
-    assert "torch" not in loaded
+    assert not loaded & {"torch", "pandas", "requests"}
+
+
+def test_a_calling_program_keeps_its_libraries_whole(plot, tmp_path):
+    loaded = loaded_after(
+        f"from silvakey import engine; engine.segment({str(plot)!r}, out={str(tmp_path / 'out')!r})"
+    )
+    assert {"pandas", "requests"} <= loaded
 
 
 @pytest.mark.parametrize("command", JOBS)

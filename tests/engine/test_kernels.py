@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from silvakey.engine import InputError, load_model
-from silvakey.engine.classification import registry
+from silvakey.engine.classification import ops, registry
 from silvakey.engine.classification.devices import choose_device
 from silvakey.engine.classification.model import in_batches
 from silvakey.engine.classification.ops import backends, cpu, plain
@@ -38,6 +38,34 @@ def test_numba_kernels_on_any_size_with_many_ties(seed):
     assert torch.equal(best, plain.gather(points, index).amax(2))
     assert torch.equal(points.gather(1, source.long()), best)
     assert torch.equal(cpu.farthest(points[..., :3], k), plain.farthest(points[..., :3], k))
+
+
+@pytest.mark.parametrize("squash", [1, 0.01, 0])
+def test_neighbours_in_a_large_tree_with_strays_and_flat_layers(squash):
+    torch.manual_seed(0)
+    points = torch.randint(-60, 60, (2, 3000, 3)).float()
+    points[..., 2] = (points[..., 2] * squash).round()
+    points[:, :30] *= 4
+    distances = torch.cdist(points.double(), points.double()).square().round()
+    found = distances.gather(2, cpu.nearest(points, points, 16))
+    assert torch.equal(found, distances.topk(16, largest=False).values)
+
+
+@pytest.mark.parametrize("name", ["cross_products", "neighbour_sum", "max_and_mean", "linear_max"])
+def test_own_gradients_are_autograds(name):
+    torch.manual_seed(0)
+    near = torch.randint(290, (300, 5))
+    literal, shapes, extra = {
+        "cross_products": (lambda a, b: a.T @ b, [(300, 7), (300, 20)], []),
+        "neighbour_sum": (lambda rows, at: rows[at].sum(1), [(300, 7)], [near]),
+        "max_and_mean": (lambda x: torch.cat([x.amax(1), x.mean(1)], 1), [(3, 50, 7)], []),
+        "linear_max": (lambda x, w: (x @ w.T).amax(-2), [(2, 40, 9, 7), (20, 7)], []),
+    }[name]
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    results = [form(*inputs, *extra) for form in (getattr(ops, name), literal)]
+    pull = torch.randn_like(results[0])
+    found, expected = ([each, *torch.autograd.grad(each, inputs, pull)] for each in results)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 def test_the_cpu_gets_its_kernels():

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from torch import Tensor, nn
 
-from ..layers.dense import Dense, literal_max_and_mean, max_and_mean
+from .. import ops
+from ..layers.dense import Dense, literal_max_and_mean
 from ..layers.lite import lite_convolution
 from ..network import Architecture, Network
 
@@ -20,7 +21,7 @@ class MlpLite(Network):
 
     def features(self, points: Tensor) -> Tensor:
         x = lite_convolution(points, self.k, self.edge_in, self.edge_out.pooled)
-        return max_and_mean(self.expansion(x))
+        return ops.max_and_mean(self.expansion(x))
 
     def literal_features(self, points: Tensor) -> Tensor:
         def layers(edges: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch.nn import functional
 from .. import ops
 
 Moments = tuple[Tensor, Tensor, int]  # mean, variance, and over how many rows
+_WIDEST_FOR_MOMENTS = 32  # inputs; the covariance of more costs more than normalising the product
 
 
 class Dense(nn.Module):
@@ -25,6 +26,9 @@ class Dense(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.numel() < self.linear.weight.numel():  # too few rows for folding to pay
             return self.literal(x)
+        if self.training and self.linear.in_features > _WIDEST_FOR_MOMENTS:
+            product = ops.linear(x.flatten(0, -2), self.linear.weight, self.linear.bias)
+            return self.activate(self.norm(product)).unflatten(0, x.shape[:-1])
         scale, shift = self.folded_norm(self._moments(x) if self.training else None)
         return self.activate(ops.linear(x, self.linear.weight * scale[:, None], shift))
 
@@ -96,11 +100,6 @@ def classifier(widths: list[int], classes: int, dropout: float, slope: float) ->
         layers += [Dense(widths[place], widths[place + 1], slope=slope, bias=place > 0)]
         layers += [nn.Dropout(dropout)]
     return nn.Sequential(*layers, nn.Linear(widths[-1], classes))
-
-
-def max_and_mean(x: Tensor) -> Tensor:
-    """The global feature of DGCNN and its descendants."""
-    return torch.cat([ops.gather_max(x, None).squeeze(1), x.mean(1)], -1)
 
 
 def literal_max_and_mean(x: Tensor) -> Tensor:

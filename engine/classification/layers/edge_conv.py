@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from .. import ops
 from .dense import Dense, Moments
@@ -61,10 +60,12 @@ def _edge_moments(x: Tensor, neighbours: Tensor, of_other: Tensor, of_own: Tenso
         centre = rows.mean(0)
         rows = rows - centre
         uses = torch.bincount(edges.flatten(), minlength=len(rows))[:, None] / k
-        around = functional.embedding_bag(edges, rows, mode="sum") / k
+        around = ops.neighbour_sum(rows, edges) / k
         drift = around.mean(0)
-        other_other = (rows * uses).T @ rows / len(rows) - torch.outer(drift, drift)
-        other_own, own_own = around.T @ rows / len(rows), rows.T @ rows / len(rows)
+        other_other, other_own, own_own = (
+            ops.cross_products(each, rows) / len(rows) for each in (rows * uses, around, rows)
+        )
+        other_other = other_other - torch.outer(drift, drift)
         variance = (
             (of_other @ other_other) * of_other
             + (2 * of_other @ other_own + of_own @ own_own) * of_own

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from .. import ops
 from ..network import Network
-from .dense import literal_max_and_mean, max_and_mean
+from .dense import literal_max_and_mean
 from .lite import lite_convolution
 
 
@@ -67,7 +67,7 @@ class KanLite(Network):
 
     def features(self, points: Tensor) -> Tensor:
         x = lite_convolution(points, self.k, self.edge, lambda edges: edges.amax(1))
-        return max_and_mean(self.expansion(x))
+        return ops.max_and_mean(self.expansion(x))
 
     def literal_features(self, points: Tensor) -> Tensor:
         x = lite_convolution(points, self.k, self.edge, literal=True)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .. import ops
 from ..ops import plain
-from .dense import Dense, literal_max_and_mean, max_and_mean
+from .dense import Dense, literal_max_and_mean
 from .edge_conv import EdgeConv
 
 
@@ -25,7 +25,7 @@ class DynamicTrunk(nn.Module):
         levels = [x]
         for convolution in self._convolutions:
             levels.append(convolution.over(levels[-1], ops.nearest(levels[-1], self.k)))
-        return max_and_mean(self.embedding(torch.cat(levels, -1)))
+        return ops.max_and_mean(self.embedding(torch.cat(levels, -1)))
 
     def literal(self, x: Tensor) -> Tensor:
         levels = [x]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
+from .. import ops
 from .dense import Dense
 
 _LIFTED = 160
@@ -34,4 +35,8 @@ class XConv(nn.Module):
         k = offsets.shape[2]
         # Starting from the identity, training begins with a plain convolution.
         matrix = self.matrix(offsets.flatten(2)).unflatten(-1, (k, k)) + torch.eye(k).to(offsets)
-        return run(self.pointwise, ((matrix @ groups) * self.depthwise).sum(2))
+        if literal:
+            return run(self.pointwise, ((matrix @ groups) * self.depthwise).sum(2))
+        # Reordering the filter, and not the neighbours, makes one large product of many small ones.
+        filters = ops.linear(matrix.transpose(2, 3), self.depthwise.T)
+        return run(self.pointwise, filters.mul_(groups).sum(2))

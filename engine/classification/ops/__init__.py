@@ -9,21 +9,25 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from . import plain
 from .backends import backend_for
 from .plain import gather
-from .product import linear
+from .product import cross_products, linear
 
 __all__ = [
+    "cross_products",
     "difference_scores",
     "farthest",
     "gather",
     "gather_max",
     "linear",
     "linear_max",
+    "max_and_mean",
     "nearest",
     "nearest_at_scales",
+    "neighbour_sum",
     "widened",
 ]
 
@@ -86,6 +90,16 @@ def linear_max(groups: Tensor, weight: Tensor) -> Tensor:
     return best.view(*groups.shape[:-2], -1)
 
 
+def max_and_mean(values: Tensor) -> Tensor:
+    """Both over the points, side by side: the global feature of DGCNN and its descendants."""
+    return _MaxAndMean.apply(widened(values), torch.is_grad_enabled())
+
+
+def neighbour_sum(rows: Tensor, neighbours: Tensor) -> Tensor:
+    """`rows[neighbours].sum(1)`, where each row has one row of neighbours."""
+    return _NeighbourSum.apply(rows, neighbours)
+
+
 def difference_scores(start: Tensor, queries: Tensor, keys: Tensor, weights: Tensor) -> Tensor:
     """See `plain`. Only the CPU has a kernel for it, and that gives no gradients."""
     fused = not torch.is_grad_enabled() and hasattr(backend_for(start), "difference_scores")
@@ -123,14 +137,50 @@ class _LinearMax(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
         groups, weight, source = ctx.saved_tensors
-        gradient = gradient.to(groups.dtype)
-        to_weight, to_groups = torch.zeros_like(weight), []
-        for chunk, at, part in zip(
-            *(whole.split(ctx.chunk) for whole in (groups, source, gradient)), strict=True
-        ):
-            spread = part.new_zeros(*chunk.shape[:2], len(weight))
-            spread.scatter_(1, at.long(), part.unsqueeze(1))
-            to_weight.addmm_(spread.flatten(0, 1).T, chunk.flatten(0, 1))
-            if ctx.needs_input_grad[0]:
-                to_groups.append(linear(spread, weight.T))
-        return torch.cat(to_groups) if to_groups else None, to_weight, None
+        gradient, source = gradient.to(groups.dtype), source.squeeze(1)
+        firsts = torch.arange(len(groups), device=groups.device) * groups.shape[1]
+        to_weight = functional.embedding_bag(
+            source.T.contiguous() + firsts,
+            groups.flatten(0, 1),
+            per_sample_weights=gradient.T.contiguous(),
+            mode="sum",
+        )
+        if not ctx.needs_input_grad[0]:
+            return None, to_weight, None
+        to_groups = []
+        for at, part in zip(source.split(ctx.chunk), gradient.split(ctx.chunk), strict=True):
+            spread = part.new_zeros(len(part), groups.shape[1], len(weight))
+            spread.scatter_(1, at.long().unsqueeze(1), part.unsqueeze(1))
+            to_groups.append(linear(spread, weight.T))
+        return torch.cat(to_groups), to_weight, None
+
+
+class _MaxAndMean(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, with_source: bool) -> Tensor:
+        best, ctx.source = backend_for(values).gather_max(values, None, with_source)
+        ctx.points = values.shape[1]
+        return torch.cat([best.squeeze(1), values.mean(1)], -1)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        of_best, of_mean = gradient.unsqueeze(1).chunk(2, -1)
+        spread = (of_mean / ctx.points).repeat(1, ctx.points, 1)
+        return spread.scatter_add_(1, ctx.source.long(), of_best), None
+
+
+class _NeighbourSum(torch.autograd.Function):
+    """Its gradient is the same sum over the reversed edges, which is quicker than torch's own."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, neighbours: Tensor) -> Tensor:
+        ctx.save_for_backward(neighbours)
+        return functional.embedding_bag(neighbours, rows, mode="sum")
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (neighbours,) = ctx.saved_tensors
+        uses = torch.bincount(neighbours.flatten(), minlength=len(neighbours))
+        users = neighbours.flatten().int().argsort(stable=True) // neighbours.shape[1]
+        starts = uses.cumsum(0) - uses
+        return functional.embedding_bag(users, gradient.contiguous(), starts, mode="sum"), None

@@ -30,7 +30,9 @@ def nearest(queries: Tensor, points: Tensor, k: int) -> Tensor:
     lengths = points.square().sum(-1)
     if points.shape[2] == 3:
         axes = torch.cat([points.transpose(1, 2), lengths.unsqueeze(1)], 1)
-        numba_kernels.nearest_in_space(_array(queries), _array(axes), index)
+        order = points[..., 2].argsort(dim=1, stable=True)
+        axes = axes.take_along_dim(order.unsqueeze(1), 2)
+        numba_kernels.nearest_in_space(_array(queries), _array(axes), _array(order), index)
         return torch.from_numpy(index)
     # A matrix product gives wide distances fastest. One tree's matrix stays in the cache.
     for tree in range(len(points)):

@@ -11,6 +11,8 @@ from ...core.arrays import Floats, Ints
 _VECTOR_MATH = {"nnan", "nsz"}
 _FAR = np.float32(3e38)
 _ROWS_PER_TASK = 64
+_CANDIDATES_PER_NEIGHBOUR = 32  # at first; a query in a thin part of the tree then needs more
+_ROUNDING = 1e-5  # of a squared length, by which a distance may be off
 
 
 @njit(inline="always")
@@ -91,11 +93,12 @@ def smallest(distances: Floats, out: Ints) -> None:
 
 
 @njit(cache=True, parallel=True, fastmath={"contract"})
-def nearest_in_space(queries: Floats, axes: Floats, out: Ints) -> None:
-    """Neighbour search in 3D without a distance matrix.
+def nearest_in_space(queries: Floats, axes: Floats, order: Ints, out: Ints) -> None:
+    """Neighbour search in 3D, among the points at about a query's own height.
 
-    `axes` is (trees, 4, points): x, y, z and the squared length. Scans lie on a grid, so equally
-    near neighbours are common. Rounding as a matrix product does breaks those ties as torch would.
+    `axes` is (trees, 4, points): x, y, z and the squared length, of the points in that `order` of
+    rising z. Scans lie on a grid, so equally near neighbours are common. Rounding as a matrix
+    product does breaks those ties as torch would.
     """
     trees, rows, k = out.shape
     size, tasks = axes.shape[2], (rows + _ROWS_PER_TASK - 1) // _ROWS_PER_TASK
@@ -104,12 +107,30 @@ def nearest_in_space(queries: Floats, axes: Floats, out: Ints) -> None:
         xs, ys, zs, lengths = axes[tree, 0], axes[tree, 1], axes[tree, 2], axes[tree, 3]
         distances = np.empty(size, np.float32)
         lows, kept, kept_at = _scratch(size, k)
+        span = min(size, _CANDIDATES_PER_NEIGHBOUR * max(k, 16))
         for row in range(first, min(first + _ROWS_PER_TASK, rows)):
             x, y, z = queries[tree, row, 0], queries[tree, row, 1], queries[tree, row, 2]
-            for at in range(size):
-                dot = zs[at] * z + (ys[at] * y + xs[at] * x)
-                distances[at] = lengths[at] - np.float32(2) * dot
-            _select(distances, lows, kept, kept_at, out[tree, row])
+            found, own = out[tree, row], x * x + y * y + z * z
+            low = min(max(np.searchsorted(zs, z) - span // 2, 0), size - span)
+            high = low + span
+            while True:
+                for at in range(np.uint64(low), np.uint64(high)):
+                    dot = zs[at] * z + (ys[at] * y + xs[at] * x)
+                    distances[at] = lengths[at] - np.float32(2) * dot
+                _select(distances[low:high], lows, kept, kept_at, found)
+                reach = np.sqrt(abs(distances[low + found[-1]] + own) + _ROUNDING * own)
+                below, above = (
+                    low > 0 and zs[low - 1] > z - reach,
+                    high < size and zs[high] < z + reach,
+                )
+                if not (below or above):
+                    break
+                if below:
+                    low = min(np.searchsorted(zs, z - reach), low - 1)
+                if above:
+                    high = max(np.searchsorted(zs, z + reach), high + 1)
+            for slot in range(k):
+                found[slot] = order[tree, low + found[slot]]
 
 
 @njit(cache=True, parallel=True, fastmath=_VECTOR_MATH)
