@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import subprocess  # nosec B404
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from ..contract.jobs.commands import JOBS
+from ..contract.jobs.commands import DOCK_JOBS, JOBS
 from ..contract.protocol import Message
 
 
@@ -28,7 +30,18 @@ class Work:
             yield name.rstrip("_"), described[name].positional, list(map(str, values))
 
     def plain(self) -> dict[str, Any]:
-        return JOBS[self.command](**self.options).as_json()
+        return (JOBS | DOCK_JOBS)[self.command](**self.options).as_json()
+
+
+def versions() -> list[str]:
+    """This SilvaKey's Python, and that of another version if SILVAKEY_BASELINE names one."""
+    return [sys.executable, *filter(None, [os.environ.get("SILVAKEY_BASELINE")])]
+
+
+@cache
+def knows(python: str, command: str) -> bool:
+    asking = [*command_line(Work("", command, {}), python), "--help"]
+    return subprocess.run(asking, capture_output=True).returncode == 0  # nosec B603
 
 
 def command_line(work: Work, python: str = sys.executable) -> list[str]:

@@ -24,10 +24,12 @@ class Watched:
         return max(self.peaks.values())
 
 
-def watch(*arguments: object, cores: list[int] | None = None) -> Watched:
+def watch(
+    *arguments: object, cores: list[int] | None = None, python: str = sys.executable
+) -> Watched:
     """`cores` confines the command and all that it starts."""
     watched, lines, began = Watched(), ["Starting"], time.perf_counter()
-    command = [sys.executable, "-m", "silvakey.engine", *map(str, arguments)]
+    command = [python, "-m", "silvakey.engine", *map(str, arguments)]
     with psutil.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:

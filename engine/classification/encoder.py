@@ -30,9 +30,10 @@ Encoder = Callable[[Floats], Floats]  # from grey (pictures, rows, columns) to (
 def current_encoder() -> Encoder:
     """From where the job in hand wants it, and on its device."""
     folder = encoder_files.locate()
-    if folder == encoder_files.named_folder() and not encoder_files.is_at_hand():
+    if folder == encoder_files.named_folder():
         _network(folder, CPU)  # which checks it
-        encoder_files.remember(folder)
+        if not encoder_files.is_at_hand():
+            encoder_files.remember(folder)
     return OnDevice(_encode, (folder,), _device(encoder_files.choice.device))
 
 

@@ -12,7 +12,9 @@ import pytest
 
 import silvakey
 from silvakey import engine
-from silvakey.engine.contract.jobs.commands import JOBS
+from silvakey.engine.benchmarks.figure import Setting
+from silvakey.engine.benchmarks.works import commands, dock_requests
+from silvakey.engine.contract.jobs.commands import DOCK_JOBS, JOBS
 from silvakey.tests.support import ROOT
 
 
@@ -122,3 +124,20 @@ def test_the_plugin_and_the_package_have_one_version():
     metadata = configparser.ConfigParser()
     metadata.read(ROOT / "metadata.txt")
     assert metadata["general"]["version"] == silvakey.__version__
+
+
+def test_the_benchmark_times_every_command(data, tmp_path):
+    setting = Setting(data, "cpu", tmp_path)
+    timed = {work.command: work for work in (*commands(setting), *dock_requests(setting))}
+    assert set(JOBS) | set(DOCK_JOBS) == {*timed, "view", "bench"}
+    assert all(isinstance(work.plain(), dict) for work in timed.values())
+
+
+def test_bundled_models_load_without_torchs_compiler():
+    """Most arithmetic on the meta device imports it, which takes most of a second."""
+    loaded = loaded_after(
+        "from silvakey.engine import load_model\n"
+        "from silvakey.engine.contract.catalogue import catalogue\n"
+        "[load_model(name, 'cpu') for name, each in catalogue().items() if each.bundled]"
+    )
+    assert not loaded & {"torch._dynamo", "sympy"}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 
 from ..descriptors import METRICS, describe
@@ -20,6 +19,8 @@ class Forest(DirectNetwork):
         return describe(points)[:, :METRICS]
 
     def fit_head(self, features: Tensor, labels: Tensor, seed: int) -> None:
+        from sklearn.ensemble import RandomForestClassifier  # naming does without its import
+
         forest = RandomForestClassifier(
             self.trees,
             max_depth=DEEPEST,

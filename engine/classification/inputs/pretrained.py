@@ -58,7 +58,7 @@ class Pretrained(Input):
         if encoder_files.is_declined() or np.median([len(t.cloud) for t in trees]) < _USUAL_POINTS:
             return None
         try:
-            current_encoder()(np.zeros((1, 14, 14), np.float32))  # a wrong folder shows now
+            current_encoder()  # which fetches it, and checks a user's folder
         except encoder_files.Unavailable as error:
             warnings.append(
                 notice(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -36,7 +34,7 @@ class DifferenceAttention(nn.Module):
         if features:
             self.psi_in = nn.Linear(sum(FEATURES[name] for name in features), _GEOMETRY_HIDDEN)
             self.psi_out = nn.Linear(_GEOMETRY_HIDDEN, HEAD)
-        self.readout = nn.Parameter(torch.randn(self.heads, HEAD) / math.sqrt(HEAD))
+        self.readout = nn.Parameter(torch.normal(0, HEAD**-0.5, (self.heads, HEAD)))
         self.feed_norm = nn.LayerNorm(width)
         self.feed_forward = nn.Sequential(
             nn.Conv1d(width, 4 * width, 1, groups=_FEED_FORWARD_GROUPS),

@@ -33,11 +33,17 @@ class StftKan(nn.Module):
         self.inputs, self.stft = inputs, stft
         self.frames = max(1, (inputs - stft.size) // stft.stride + 1)
         self.length = (self.frames - 1) * stft.stride + stft.size
-        window = window_function(stft.window, stft.size)
-        self.register_buffer("window", window / window.sum())
-        damping = torch.arange(1, stft.grid + 1) ** 2 if stft.smooth else math.sqrt(stft.grid)
-        coefficients = torch.randn(2, outputs, self.frames, stft.grid)
-        self.fouriercoeffs = nn.Parameter(coefficients / damping)
+        window, coefficients = (
+            torch.empty(stft.size),
+            torch.empty(2, outputs, self.frames, stft.grid),
+        )
+        if not window.is_meta:  # as while a file is read; arithmetic there imports torch's compiler
+            window = window_function(stft.window, stft.size)
+            window /= window.sum()
+            damping = torch.arange(1, stft.grid + 1) ** 2 if stft.smooth else math.sqrt(stft.grid)
+            coefficients.normal_().div_(damping)
+        self.register_buffer("window", window)
+        self.fouriercoeffs = nn.Parameter(coefficients)
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def forward(self, x: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ class XConv(nn.Module):
         self.lift_in, self.lift_out = Dense(3, _LIFTED, slope=0), Dense(_LIFTED, _LIFTED, slope=0)
         if transform:
             self.matrix = nn.Sequential(nn.Linear(3 * k, k * k), nn.ELU(), nn.Linear(k * k, k * k))
-            self.depthwise = nn.Parameter(torch.randn(k, width) / k**0.5)
+            self.depthwise = nn.Parameter(torch.normal(0, k**-0.5, (k, width)))
         self.pointwise = Dense(width, outputs, slope=0)
 
     def forward(self, offsets: Tensor, features: Tensor, literal: bool = False) -> Tensor:
