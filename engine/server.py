@@ -20,7 +20,7 @@ from .contract.notices import Notice, notice, verbatim
 from .contract.progress import Progress
 from .contract.protocol import Message, ProtocolError
 from .contract.stored import to_json
-from .core.process import tune_own_process
+from .core.process import give_back_memory, tune_own_process
 from .dispatch import execute
 
 
@@ -37,6 +37,7 @@ class Server:
         threading.Thread(target=self._listen, daemon=True).start()
         while request := self._jobs.get():
             self._send(*self._outcome(request), request.request)
+            give_back_memory()
 
     def _outcome(self, request: Message) -> tuple[str, dict[str, Any]]:
         def report(fraction: float, doing: Notice) -> None:

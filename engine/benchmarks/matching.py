@@ -23,7 +23,8 @@ from ..field.placing import place_sheet
 from ..field.plots import read_plots
 from ..field.sheet import read_sheet
 from ..field.truth import Truth
-from ..workflows.plot.finding import StoreBuilder, open_plot_scan
+from ..workflows.plot.finding import StoreBuilder
+from ..workflows.plot.opening import open_plot_scan
 from .figure import PNW_TEST_PLOTS, Figure, Setting
 
 

@@ -21,6 +21,8 @@ RECORD, SURVEY = "run.json", "survey.json"
 SPARE_RECORD = "store/record.json"  # by which a person's work is saved if the record is lost
 TREES, POINTS = "store/trees.json", "store/points.bin"
 GROUND, FIELD = "store/ground.npy", "store/field.json"
+CANOPY = "store/canopy.npy"
+RASTERS = {"chm": "chm.tif", "dtm": "dtm.tif"}
 
 
 class RunStore:

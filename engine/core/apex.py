@@ -11,6 +11,7 @@ _COLUMN = 0.2
 _PEAK_RADIUS = 0.6
 _RIM = 0.4  # share of the crown's inner radius
 _GREATEST_DROP = 0.15  # of the tree's vertical extent
+_TRIED_FIRST = 16  # of the highest places, among which there nearly always is a peak
 
 
 def highest(xyz: Floats) -> int:
@@ -33,9 +34,13 @@ def find_apex(xyz: Floats) -> int:
     inside = -(xy @ sides[:, :2].T + sides[:, 2]).max(axis=1)
     near_top = z >= z.max() - _GREATEST_DROP * np.ptp(xyz[:, 2])
     central = np.flatnonzero(near_top & (inside > _RIM * inside.max()))
-    around = KDTree(xy).query(xy[central], 40, distance_upper_bound=_PEAK_RADIUS)[1]
-    candidates = surface[central[z[central] >= np.append(z, -np.inf)[around].max(axis=1)]]
-    return int(candidates[highest(xyz[candidates])]) if len(candidates) else highest(xyz)
+    index, likeliest = KDTree(xy), np.sort(z[central])[-_TRIED_FIRST:].min(initial=np.inf)
+    for tried in (central[z[central] >= likeliest], central):
+        around = index.query(xy[tried], 40, distance_upper_bound=_PEAK_RADIUS)[1]
+        peaks = surface[tried[z[tried] >= np.append(z, -np.inf)[around].max(axis=1)]]
+        if len(peaks):
+            return int(peaks[highest(xyz[peaks])])
+    return highest(xyz)
 
 
 def _highest_in_groups(xyz: Floats, group: Ints, count: int) -> Ints:

@@ -23,6 +23,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 has it search torch's obj
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. It otherwise gives each large array
 # back to the system, which must then clear new pages for the next.
 _MALLOC_SETTINGS = {-1: 2**28, -3: 2**27, -8: 1}
+_GLIBC = (
+    ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
+)
 _is_own = False
 
 
@@ -38,10 +41,16 @@ def tune_own_process() -> None:
     _is_own = True
     tune_libraries()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         for setting, value in _MALLOC_SETTINGS.items():
-            ctypes.CDLL(None).mallopt(setting, value)
+            _GLIBC.mallopt(setting, value)
     atexit.register(_skip_the_last_collection)
+
+
+def give_back_memory() -> None:
+    """For a process that now waits for its next job."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 @contextmanager

@@ -23,7 +23,8 @@ from silvakey.engine.segmentation.finding import find_trees, ground_cloud
 from silvakey.engine.segmentation.methods.auto import Auto
 from silvakey.engine.simulation.stand import ground_at, simulate_stand
 from silvakey.engine.simulation.trees import SimulatedTree
-from silvakey.engine.workflows.plot.finding import StoreBuilder, open_plot_scan
+from silvakey.engine.workflows.plot.finding import StoreBuilder
+from silvakey.engine.workflows.plot.opening import open_plot_scan
 from silvakey.engine.workflows.tools.inspection import inspect_cloud
 
 UTM = np.array([530_000, 5_710_000, 0])

@@ -32,9 +32,8 @@ class _CrossProducts(torch.autograd.Function):
     def forward(ctx: Any, one: Tensor, other: Tensor) -> Tensor:
         ctx.save_for_backward(one, other)
         shape = one.shape[1], other.shape[1], 1, 1
-        return grad.conv2d_weight(_as_image(other), shape, _as_image(one), dilation=_dilation(one))[
-            ..., 0, 0
-        ]
+        images, outputs = _as_image(other), _as_image(one)
+        return grad.conv2d_weight(images, shape, outputs, dilation=_dilation(one)).flatten(1)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:

@@ -22,7 +22,7 @@ from ...core.arrays import Floats, Ints, Mask, group_members, voxelise
 from ...core.cloud import Cloud
 from ...core.files import digest
 from ...io.clouds.frame import Frame
-from ...io.clouds.scan import Scan, open_scan
+from ...io.clouds.scan import Scan
 from ...io.clouds.tiling import Records, Tile, Tiling
 from ...io.clouds.tree_ids import read_tree_ids
 from ...segmentation.finding import Grounded, Segmentation, find_trees, ground_cloud
@@ -47,10 +47,6 @@ class _GroundedTile(NamedTuple):
     cloud: Cloud
     stand_ins: Ints | None  # see `Tile.thinned`
     grounded: Grounded
-
-
-def open_plot_scan(path: Path, options: SegmentOptions) -> Scan:
-    return open_scan(path, options.crs, options.xy_unit, options.z_unit)
 
 
 class StoreBuilder:

@@ -16,7 +16,7 @@ from ...contract.journal import write_journal
 from ...contract.notices import SILENCE, notice
 from ...contract.progress import Progress
 from ...contract.records import FORMAT, InputRecord, RunRecord, SegmentationRecord, StoreLayout
-from ...contract.run_store import FIELD, RECORD, SPARE_RECORD, TREES
+from ...contract.run_store import FIELD, RASTERS, RECORD, SPARE_RECORD, TREES
 from ...contract.stored import to_json
 from ...core.files import write_json
 from ...io.clouds.scan import Scan
@@ -28,7 +28,7 @@ from .earlier import EarlierWork
 from .edge import FRINGE, parted_at, settle_edge
 from .finding import StoreBuilder
 from .run import Run
-from .surfaces import RASTERS, SurfaceWriter
+from .surfaces import SurfaceWriter
 from .truth import TruthSource
 
 

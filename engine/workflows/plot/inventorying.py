@@ -12,6 +12,7 @@ import shapely
 from ...contract.errors import InputError
 from ...contract.jobs.inventory_options import GridOptions, InventoryOptions
 from ...contract.jobs.sheet_options import SheetOptions
+from ...contract.run_store import CANOPY
 from ...contract.stored import from_json, read_json, to_json
 from ...core.arrays import Floats
 from ...core.files import replacing, write_json
@@ -25,7 +26,6 @@ from ...inventory.settings import InventorySettings, SurveyCalibration
 from ...io.boundaries import read_boundaries
 from ...io.clouds.frame import Frame
 from .run import Run
-from .surfaces import CANOPY
 
 SETTINGS = "store/inventory.json"
 CALIBRATION = "calibration.json"  # in a survey

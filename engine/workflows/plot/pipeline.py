@@ -17,11 +17,11 @@ from ...io.clouds.scan import Scan
 from ...io.publishing import Publication, publishing
 from .colours import IMAGE, check_colours, require_colour_source
 from .earlier import EarlierWork
-from .finding import open_plot_scan
 from .found import PlotFinder
 from .inventorying import InventorySource, write_settings
 from .models import job_model
 from .naming import named_trees
+from .opening import open_plot_scan
 from .run import Run
 from .teaching import learn_model, nothing_to_learn_from
 from .writing import FILES, RUN, outcome_of, republish, write_layout, write_outputs, write_record

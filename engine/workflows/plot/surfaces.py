@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from ...contract.run_store import CANOPY, RASTERS
 from ...core.arrays import Floats, Mask, as_columns, rows_of
 from ...inventory.canopy import blocks, highest_per_pixel, surroundings, without_pits
 from ...io.clouds.frame import Frame
@@ -18,8 +19,6 @@ from ...segmentation.finding import Segmentation
 from ...segmentation.terrain import Terrain
 from .finding import FoundTile
 
-RASTERS = {"chm": "chm.tif", "dtm": "dtm.tif"}
-CANOPY = "store/canopy.npy"
 _GROUND_PIXEL = 1.0  # metres
 _FINE_PIXEL, _COARSE_PIXEL = 0.5, 1.0  # of the canopy
 _DENSE = 4.0  # points per m², from which most fine pixels hold one

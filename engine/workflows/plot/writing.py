@@ -14,7 +14,7 @@ from ...contract.jobs.report_options import ReportOptions
 from ...contract.jobs.segment_options import SegmentOptions
 from ...contract.notices import Notice, joined, notice
 from ...contract.outcome import Outcome
-from ...contract.run_store import RECORD, SPARE_RECORD, TREES, RunStore, read_record
+from ...contract.run_store import RASTERS, RECORD, SPARE_RECORD, TREES, RunStore, read_record
 from ...contract.stored import to_json
 from ...core.files import write_json
 from ...inventory.settings import InventorySettings
@@ -29,10 +29,9 @@ from ...outputs.plot_result import PlotResult
 from ...outputs.rows import MATCH_COLUMNS, TREE_COLUMNS, shown_confidence
 from ...outputs.stand_tables import part_layers
 from ...outputs.summaries import plot_summary, plot_warnings
-from .finding import open_plot_scan
 from .inventorying import inventory_of, write_settings
+from .opening import open_plot_scan
 from .run import Run
-from .surfaces import RASTERS
 
 RUN = "run"
 FILES = {

@@ -9,10 +9,12 @@ from ...contract.jobs.review import Crowns
 from ...contract.notices import notice
 from ...contract.outcome import Outcome
 from ...contract.progress import Progress
+from ...contract.run_store import RASTERS
 from ...contract.stored import to_json
 from ...contract.trees import TreeRecord
-from ..plot.finding import FoundTile, StoreBuilder, open_plot_scan, tree_record
-from ..plot.surfaces import RASTERS, SurfaceWriter
+from ..plot.finding import FoundTile, StoreBuilder, tree_record
+from ..plot.opening import open_plot_scan
+from ..plot.surfaces import SurfaceWriter
 
 _TILE_POINTS = 1_000_000
 _ENOUGH_TREES = 100

@@ -21,7 +21,7 @@ from ...io.clouds.scan import Scan
 from ...io.clouds.writing import PointWriter
 from ...io.publishing import Publication
 from ...io.vectors import pyogrio
-from ..plot.finding import open_plot_scan
+from ..plot.opening import open_plot_scan
 from .planning import Plot, require_distinct
 from .state import SurveyState, write_state
 

@@ -21,7 +21,7 @@ from ...field.plots import plot_key
 from ...field.sheet import Sheet
 from ...io.boundaries import read_boundaries
 from ...io.clouds.scan import cloud_files
-from ..plot.finding import open_plot_scan
+from ..plot.opening import open_plot_scan
 from ..tools.inspection import CloudFacts
 
 # Names of the survey's own files, which no plot's folder may take.

@@ -26,9 +26,9 @@ from ...field.sheet import read_sheet
 from ...io.publishing import Publication, publishing
 from ...outputs.experiment_page import shown_table, text_table
 from ..plot.edge import settle_edge
-from ..plot.finding import open_plot_scan
 from ..plot.inventorying import InventorySource
 from ..plot.models import job_model
+from ..plot.opening import open_plot_scan
 from ..plot.run import Run
 from ..plot.teaching import learn_model, nothing_to_learn_from
 from ..plot.truth import judged_together

@@ -20,9 +20,9 @@ from ...io.publishing import is_whole, publishing
 from ..image_model import choose_image_model
 from ..plot.earlier import EarlierWork
 from ..plot.edge import settle_edge
-from ..plot.finding import open_plot_scan
 from ..plot.found import PlotFinder, copy_of_found
 from ..plot.inventorying import write_settings
+from ..plot.opening import open_plot_scan
 from ..plot.pipeline import chosen_model, finish_run, inputs_of
 from ..plot.run import Run
 from ..plot.surfaces import keep_same_rasters

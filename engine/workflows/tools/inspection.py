@@ -16,7 +16,7 @@ from ...io.clouds.scan import Scan
 from ...io.clouds.tiling import Tiling
 from ...segmentation.finding import ground_cloud
 from ...segmentation.registry import build_method, method_type
-from ..plot.finding import open_plot_scan
+from ..plot.opening import open_plot_scan
 from ..plot.vetting import refuse_y_up, sparse_notices, vet_coordinates
 
 _SAMPLE_POINTS = 1_000_000  # of the fullest tile, which stands for a larger cloud
