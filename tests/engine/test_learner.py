@@ -195,6 +195,14 @@ def test_a_model_of_one_plot_is_more_cautious_on_another(alpine, unmeasured):
     assert np.mean([a.confidence - b.confidence for a, b in zip(sure, unsure, strict=True)]) > 0.08
 
 
+def test_intensity_in_decibels_is_declined_and_not_misnamed(data, tmp_path):
+    scan = laspy.read(data / "chablais/plot.laz")
+    scan.intensity = (1000 * np.log10(scan.intensity + 1.0)).astype(np.uint16)
+    scan.write(tmp_path / "decibels.laz")
+    answers = named(load_model("alps-airborne", "cpu"), tmp_path / "decibels.laz", tmp_path)
+    assert {answer.species for answer in answers} == {"unknown"}
+
+
 def test_another_gain_gives_the_same_species(alpine, chablais, data, tmp_path):
     scan = laspy.read(data / "chablais/plot.laz")
     scan.intensity = scan.intensity * 3
