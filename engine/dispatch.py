@@ -9,7 +9,7 @@ from .contract.jobs.job import Job
 from .contract.outcome import Outcome
 from .contract.progress import Progress
 from .core.last_error import remembering_errors
-from .core.process import tune_libraries
+from .core.process import collecting_less_often, tune_libraries
 from .core.remarks import collecting_remarks
 from .core.system_errors import explaining_system_errors
 
@@ -48,6 +48,7 @@ _WORKFLOWS = {
 }
 
 
+@collecting_less_often()
 def execute(job: Job, progress: Progress) -> Outcome:
     from .workflows.image_model import (
         choose_image_model,  # QGIS imports this module, but no workflow

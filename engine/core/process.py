@@ -47,6 +47,17 @@ def tune_own_process() -> None:
     atexit.register(_skip_the_last_collection)
 
 
+@contextmanager
+def collecting_less_often() -> Iterator[None]:
+    """For the length of a job, since a program that calls SilvaKey keeps its own settings."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0] and max(before[0], _OBJECTS_BETWEEN_COLLECTIONS))  # 0 is never
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def give_back_memory() -> None:
     """For a process that now waits for its next job."""
     if _GLIBC:

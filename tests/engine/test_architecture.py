@@ -87,9 +87,11 @@ def test_help_inspect_and_segment_do_not_import_torch(plot, tmp_path):
     assert not loaded & {"torch", "pandas", "requests"}
 
 
-def test_a_calling_program_keeps_its_libraries_whole(plot, tmp_path):
+def test_a_calling_program_keeps_its_libraries_and_settings(plot, tmp_path):
     loaded = loaded_after(
-        f"from silvakey import engine; engine.segment({str(plot)!r}, out={str(tmp_path / 'out')!r})"
+        "import gc; from silvakey import engine; gc.set_threshold(500, 9, 8)\n"
+        f"engine.segment({str(plot)!r}, out={str(tmp_path / 'out')!r})\n"
+        "assert gc.get_threshold()[:2] == (500, 9)"
     )
     assert {"pandas", "requests"} <= loaded
 
