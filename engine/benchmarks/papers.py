@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -99,7 +100,8 @@ def by_cluster(
         network = registry.build(plan.architecture, classes, plan.recipe.channels, plan.options)
         network.to(device)
         lesson = Lesson(views, labels, training, training[:_TREES_FOR_THE_CURVE], classes)
-        key = digest(plan.identity(), pretraining, float(views[training].sum()), device.type)
+        points = sha256(views[training].numpy().tobytes()).hexdigest()
+        key = digest(plan.identity(), pretraining, points, device.type)
         checkpoint = checkpoints / f"{key}.pt"
         if pretraining and not checkpoint.exists():
             pretrain(network, views[others], replace(plan.settings, epochs=pretraining))

@@ -35,8 +35,7 @@ def measure(setting: Setting) -> Iterator[Figure]:
     )
     for stage, seconds in read_json(out / "run.json")["seconds"].items():
         yield Figure(f"classify plot 8: {stage}", seconds, "s")
-        if peaks := [
-            peak for text, peak in watched.peaks.items() if text.startswith(_TEXTS[stage])
-        ]:
+        begins = _TEXTS.get(stage, ())  # the rasters are made within another stage
+        if peaks := [peak for text, peak in watched.peaks.items() if text.startswith(begins)]:
             yield Figure(f"classify plot 8: {stage}", max(peaks), "MiB at most")
     yield Figure("classify plot 8: in all, with start-up", watched.seconds, "s")

@@ -143,3 +143,8 @@ def test_bundled_models_load_without_torchs_compiler():
         "[load_model(name, 'cpu') for name, each in catalogue().items() if each.bundled]"
     )
     assert not loaded & {"torch._dynamo", "sympy"}
+
+
+def test_the_benchmark_of_stages_reports_each_stage_of_a_run(data):
+    measured = {each["what"] for each in engine.bench(parts=["stages"], data=data).records}
+    assert {"classify plot 8: ground", "classify plot 8: rasters"} <= measured
