@@ -41,7 +41,12 @@ def main(data: Path, work: Path) -> None:
     share = round(scored.pop("share"), 4)
     test = CardScores(accuracy=share, split="another survey and scanner", **scored)
     scores = model.card.scores | {"test": test}
-    model.card = replace(model.card, scores=scores, density=[5.0, 40.0], bounds=[ALPS])
+    assert model.card.learning is not None
+    # Where more field trees would help is advice for the Vercors, and not for this model's users.
+    learning = replace(model.card.learning, species=[], plots=[])
+    model.card = replace(
+        model.card, scores=scores, density=[5.0, 40.0], bounds=[ALPS], learning=learning
+    )
     save_model(model, path)
 
 

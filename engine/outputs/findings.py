@@ -156,8 +156,8 @@ def what_to_do_next(
         )
     elif 0 < scores.naming.headline.trees < _FEW_TO_JUDGE_BY:
         steps.append(notice("Measure more trees: so few cannot tell how good the species are."))
-    if card and card.learning:
-        steps += card.advice()
+    if card and (advice := card.advice()):
+        steps += advice
     elif scores and scores.unknown_to_model:
         steps.append(
             notice(

@@ -255,6 +255,16 @@ def test_the_alpine_model_names_another_survey_as_its_card_says(chablais):
     assert np.mean([not answer.declined for answer in answers]) > 0.3
 
 
+def test_a_bundled_model_sends_nobody_to_the_plots_that_it_learnt_from(data, tmp_path):
+    plot = data / "chablais"
+    engine.classify(
+        plot / "plot.laz", model="alps-airborne", field=plot / "field.csv", out=tmp_path
+    )
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Verc-" not in page
+    assert "Let it learn from your sheet" in page
+
+
 def test_the_alpine_model_names_no_canadian_maple_though_the_scan_has_no_place(data, tmp_path):
     answers = named(load_model("alps-airborne", "cpu"), data / "airborne/smaple.laz", tmp_path)
     assert {answer.species for answer in answers} == {"unknown"}
