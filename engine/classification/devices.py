@@ -12,9 +12,8 @@ from ..core import card_owner
 
 CPU = torch.device("cpu")
 _CPU_POINTS = 8192  # per batch; more would leave the cache
-_CPU_TREES = (
-    8  # at least, unless they are huge: with fewer, reading the weights takes much of the time
-)
+# At least, unless they are huge: with fewer, reading the weights takes much of the time.
+_CPU_TREES = 8
 _CARD_BYTES_PER_POINT = 24_000  # the hungriest network's peak, with room to spare
 _CARD_MOST_TREES = 1024
 

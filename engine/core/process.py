@@ -10,6 +10,7 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _LIBRARY_SETTINGS = {
     # Idle threads otherwise spin, and on a busy machine take the cores from those with work.
@@ -23,9 +24,6 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Python's 700 has it search torch's obj
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. It otherwise gives each large array
 # back to the system, which must then clear new pages for the next.
 _MALLOC_SETTINGS = {-1: 2**28, -3: 2**27, -8: 1}
-_GLIBC = (
-    ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
-)
 _is_own = False
 
 
@@ -41,9 +39,9 @@ def tune_own_process() -> None:
     _is_own = True
     tune_libraries()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    if _GLIBC:
+    if glibc := _glibc():
         for setting, value in _MALLOC_SETTINGS.items():
-            _GLIBC.mallopt(setting, value)
+            glibc.mallopt(setting, value)
     atexit.register(_skip_the_last_collection)
 
 
@@ -60,8 +58,8 @@ def collecting_less_often() -> Iterator[None]:
 
 def give_back_memory() -> None:
     """For a process that now waits for its next job."""
-    if _GLIBC:
-        _GLIBC.malloc_trim(0)
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
 
 
 @contextmanager
@@ -78,6 +76,12 @@ def as_if_without(extra: str) -> Iterator[None]:
         yield
     finally:
         del sys.modules[extra]
+
+
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    found = sys.platform == "linux" and platform.libc_ver()[0] == "glibc"
+    return ctypes.CDLL(None) if found else None
 
 
 def _skip_the_last_collection() -> None:

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from ..core.arrays import Floats, grid_cells, group_argmin, group_members, group_minima, rows_of
 from ..core.cloud import GROUND_CLASS, WATER_CLASS, Cloud
 from .clustering import dbscan
+from .spreads import Spreads
 from .terrain import Terrain
 
 _FINEST_CELL = 0.5
@@ -89,10 +90,9 @@ def _terraces(lowest: Floats, ground: Floats, xyz: Floats) -> Floats:
     raised = raised[Terrain(ground, "filter").heights(raised) > _SEED_CELL]
     if len(raised) < 3 or len(lowest) < 15:
         return raised[:0]
-    around = lowest[KDTree(lowest, balanced_tree=False).query(raised, 15)[1]]
-    around -= around.mean(axis=1, keepdims=True)
-    spreads = np.sqrt(np.linalg.eigvalsh(around.transpose(0, 2, 1) @ around / 15).clip(min=0))
-    flat = raised[(spreads[:, 0] < 0.08) & (spreads[:, 1] > 0.25)]
+    around = KDTree(lowest, balanced_tree=False).query(raised, 15)[1]
+    thickness, width, _ = np.sqrt(Spreads.of(lowest, around).variances)
+    flat = raised[(thickness < 0.08) & (width > 0.25)]
     if len(flat) < 3:
         return raised[:0]
     tops = _lowest_in_cells(xyz * [1, 1, -1], _SEED_CELL) * [1, 1, -1]

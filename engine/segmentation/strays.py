@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..core.arrays import Floats, Ints, Mask, grid_cells, group_members, voxelise
+from ..core.arrays import Floats, Ints, Mask, grid_cells, group_members, group_minima, voxelise
 from .clustering import dbscan
 
 _VOXEL = 1.0
@@ -33,7 +33,8 @@ def floating(xyz: Floats) -> Mask:
     hanging = _hanging(voxels, np.where(body, clusters, -1))
     body &= ~hanging
     columns, column = voxelise(voxels[body, :2], _COLUMN)
-    roof, floor = _spans(voxels[body, 2], column, len(columns) + 1)
+    z, count = voxels[body, 2], len(columns) + 1
+    roof, floor = -group_minima(-z, column, count), group_minima(z, column, count)
     _, around = KDTree(columns).query(voxels[~body, :2], 50, distance_upper_bound=_LOOKOUT)
     highest = roof[around].max(axis=1, initial=-np.inf)
     over_canopy = (roof - floor)[around].max(axis=1, initial=-np.inf) > _CANOPY
@@ -62,10 +63,3 @@ def _hanging(voxels: Floats, bodies: Ints) -> Mask:
         np.maximum.at(roof, at, z)
         np.minimum.at(floor, at, z)
     return hanging
-
-
-def _spans(z: Floats, column: Ints, count: int) -> tuple[Floats, Floats]:
-    roof, floor = np.full(count, -np.inf), np.full(count, np.inf)
-    np.maximum.at(roof, column, z)
-    np.minimum.at(floor, column, z)
-    return roof, floor

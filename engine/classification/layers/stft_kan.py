@@ -33,10 +33,8 @@ class StftKan(nn.Module):
         self.inputs, self.stft = inputs, stft
         self.frames = max(1, (inputs - stft.size) // stft.stride + 1)
         self.length = (self.frames - 1) * stft.stride + stft.size
-        window, coefficients = (
-            torch.empty(stft.size),
-            torch.empty(2, outputs, self.frames, stft.grid),
-        )
+        window = torch.empty(stft.size)
+        coefficients = torch.empty(2, outputs, self.frames, stft.grid)
         if not window.is_meta:  # as while a file is read; arithmetic there imports torch's compiler
             window = window_function(stft.window, stft.size)
             window /= window.sum()

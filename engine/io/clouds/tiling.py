@@ -165,8 +165,9 @@ class Tiling:
         )
         if np.mean(usable & ~near) > 0.01:
             raise InputError("{path} spans over 200 km. Check its unit, or split it.", path=path)
-        kept = Cloud(xyz, cloud.attributes)[usable & near]
-        columns = {"index": np.flatnonzero(usable & near) + first, **kept.attributes}
+        usable &= near
+        kept = Cloud(xyz, cloud.attributes)[usable]
+        columns = {"index": np.flatnonzero(usable) + first, **kept.attributes}
         records = np.empty(len(kept), point_type(self.columns))
         for part in slices(len(kept)):
             for axis, values in enumerate(kept.xyz[part].T):
